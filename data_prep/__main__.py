@@ -1,0 +1,9 @@
+import typer
+
+from data_prep.cli import prepare_command
+from data_prep.errors import run_command
+
+if __name__ == "__main__":
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(prepare_command)
+    run_command(app)

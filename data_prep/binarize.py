@@ -1,0 +1,27 @@
+"""Running the real fairseq-preprocess over a folder's text."""
+
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from data_prep.errors import InputError
+from data_prep.folder import SOURCE, TARGET
+from data_prep.programs import find_program, last_line
+
+
+def binarize(folder: Path, extra_subsets: Sequence[str] = ()) -> None:
+    """Write dictionaries, from the training text alone, and each subset's binary files."""
+    tests = ",".join(f"text/{subset}" for subset in ("test", *extra_subsets))
+    command = [
+        find_program("fairseq-preprocess"),
+        *("--source-lang", SOURCE, "--target-lang", TARGET),
+        *("--trainpref", "text/train", "--validpref", "text/valid", "--testpref", tests),
+        *("--destdir", ".", "--padding-factor", "1"),
+    ]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise InputError(f"fairseq-preprocess failed: {last_line(done.stderr or done.stdout)}")
+    (folder / "preprocess.log").unlink(missing_ok=True)
+    for number, subset in enumerate(extra_subsets, 1):
+        for path in folder.glob(f"test{number}.*"):
+            path.rename(folder / path.name.replace(f"test{number}", subset, 1))

@@ -1,0 +1,28 @@
+"""The one kind of error that users see as a line instead of a traceback."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(Exception):
+    """Bad input. The message is one line that names the cause."""
+
+
+def choose(kind: str, name: str, registry: Mapping[str, T]) -> T:
+    if name not in registry:
+        raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(registry)}")
+    return registry[name]
+
+
+def run_command(command: Callable[[], object]) -> None:
+    """Run a command line, turning bad input and file errors into one line and exit 1."""
+    try:
+        command()
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}")

@@ -1,0 +1,158 @@
+"""Everything that a prepared folder holds, worked out in memory."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from data_prep.augmenters import find_augmenters
+from data_prep.augmenters.base import Request, check_row_count
+from data_prep.benchmarks.base import AugmenterDefaults, Benchmark
+from data_prep.classes import Classes
+from data_prep.corpus import choose_dev, find_benchmark
+from data_prep.errors import InputError
+from data_prep.lexicon import Lexicon, induce_lexicon, within_frequency_limits
+from data_prep.limits import MAX_SENTENCE_TOKENS
+from data_prep.options import PrepareOptions
+from data_prep.pairs import Pair, source_words, target_words
+from data_prep.readers.word_tables import read_word_table
+from data_prep.target_formats import TARGET_FORMATS
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Dataset:
+    # Subsets as they were given, and as the model sees them: formatted and augmented.
+    originals: dict[str, list[Pair]]
+    subsets: dict[str, list[Pair]]
+    selection: str
+    target_format: str
+    lexicon: Lexicon
+    classes: Classes
+    notes: list[str]
+    # The settings that each augmenter ran with.
+    augmentation: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def build_dataset(options: PrepareOptions, progress: Progress = lambda step: None) -> Dataset:
+    progress("reading the pairs")
+    benchmark = find_benchmark(options)
+    corpus = benchmark.load()
+    dev, test, selection = choose_dev(corpus, options.dev_fraction)
+    train = corpus.train + corpus.added_after_augmentation
+    check_row_count(len(train))
+    originals = {"train": train, "valid": dev, "test": test, **corpus.extra_subsets}
+    target_format = "punctuation" if options.split_punctuation else "plain"
+    subsets = {name: _formatted(name, pairs, target_format) for name, pairs in originals.items()}
+    early, late = subsets["train"][: len(corpus.train)], subsets["train"][len(corpus.train) :]
+
+    progress("finding the lexicon")
+    if options.lexicon:
+        lexicon = read_word_table(options.lexicon, source_words(early), target_words(early))
+    else:
+        lexicon = induce_lexicon(early)
+
+    progress("finding word classes")
+    if options.classes:
+        classes = _own_classes(read_word_table(options.classes), source_words(train))
+    else:
+        classes = benchmark.word_classes([pair.source for pair in train])
+
+    dataset = Dataset(originals, subsets, selection, target_format, lexicon, classes, corpus.notes)
+    progress("augmenting")
+    subsets["train"] = _augment(early, dataset, benchmark, options) + late
+    words = source_words(subsets["train"])
+    if options.classes:
+        # Only now are the fresh words known, which an edited classes.tsv may list.
+        classes.update(read_word_table(options.classes, words))
+    dataset.classes = {word: name for word, name in classes.items() if word in words}
+    return dataset
+
+
+def _formatted(subset: str, pairs: list[Pair], target_format: str) -> list[Pair]:
+    encode = TARGET_FORMATS[target_format].encode
+    formatted = [pair._replace(target=encode(pair.target)) for pair in pairs]
+    for pair in formatted:
+        if len(pair.target) > MAX_SENTENCE_TOKENS:
+            raise InputError(
+                f"the {subset} target of {' '.join(pair.source)[:60]!r} splits into "
+                f"{len(pair.target):,} tokens, above the limit of {MAX_SENTENCE_TOKENS:,}"
+            )
+    return formatted
+
+
+def _own_classes(listed: Classes, words: set[str]) -> Classes:
+    """A word that the user's file leaves out is a class of its own."""
+    names = set(listed.values())
+    classes = dict(listed)
+    for word in sorted(words - listed.keys()):
+        name = f"only_{word}"
+        while name in names:
+            name += "_"
+        names.add(name)
+        classes[word] = name
+    return classes
+
+
+def _choose_primitives(
+    pairs: list[Pair],
+    lexicon: Lexicon,
+    benchmark: Benchmark,
+    defaults: AugmenterDefaults,
+    options: PrepareOptions,
+) -> Lexicon:
+    if options.primitives is not None:
+        words = [word.strip() for word in options.primitives.split(",")]
+        for word in words:
+            if word not in lexicon:
+                raise InputError(f"--primitives names {word!r}, which the lexicon does not hold")
+        return {word: token for word, token in lexicon.items() if word in words}
+    max_share = benchmark.max_frequency if options.max_frequency is None else options.max_frequency
+    allowed = within_frequency_limits(lexicon, pairs, max_share, options.min_count or 0)
+    return {
+        word: token
+        for word, token in allowed.items()
+        if word not in benchmark.never_mutated
+        and (defaults.primitives is None or word in defaults.primitives)
+    }
+
+
+def _augment(
+    pairs: list[Pair], dataset: Dataset, benchmark: Benchmark, options: PrepareOptions
+) -> list[Pair]:
+    """Apply each augmenter in turn. Fresh words join the dataset's classes."""
+    rng = random.Random(options.seed)
+    taken: set[str] = set()
+    for subset in dataset.subsets.values():
+        taken |= source_words(subset) | target_words(subset)
+    unaugmented = pairs
+    for name, augmenter in find_augmenters(options.augment).items():
+        defaults = benchmark.augmenter_defaults.get(name, AugmenterDefaults())
+        primitives = _choose_primitives(unaugmented, dataset.lexicon, benchmark, defaults, options)
+        if not primitives:
+            # Going on would label unaugmented data as augmented.
+            cause = "no word of it is within the frequency limits" if dataset.lexicon else "empty"
+            raise InputError(
+                f"{name} has no primitive to change (the lexicon: {cause}); "
+                "give --lexicon, --primitives or --max-frequency"
+            )
+        request = Request(
+            pairs=pairs,
+            primitives=primitives,
+            classes=dataset.classes,
+            variants=options.variants or defaults.variants or augmenter.variants,
+            copies=options.copies or defaults.copies or augmenter.copies,
+            taken=taken,
+            pool_names=benchmark.pool_names,
+            rng=rng,
+        )
+        pairs, origins = augmenter.apply(request)
+        for fresh, original in origins.items():
+            dataset.classes.setdefault(fresh, dataset.classes[original])
+        dataset.augmentation[name] = {
+            "variants": request.variants,
+            "copies": request.copies,
+            "primitives": list(primitives),
+        }
+    return pairs

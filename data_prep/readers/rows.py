@@ -1,0 +1,72 @@
+"""What every format is read into, and the checks that make a row a pair."""
+
+import sys
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from data_prep.errors import InputError
+from data_prep.limits import MAX_SENTENCE_TOKENS
+from data_prep.pairs import SPECIAL_TOKENS, Sentence
+
+SOURCE_NAMES = ("source", "src", "input")
+TARGET_NAMES = ("target", "tgt", "output")
+
+
+class Row(NamedTuple):
+    line: int
+    source: str
+    target: str
+    case: str = ""
+
+
+class Columns(NamedTuple):
+    """The user's choice of columns, each a name or a number from 1."""
+
+    source: str | None = None
+    target: str | None = None
+    case: str | None = None
+
+
+def find_name(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> list[int]:
+    """Where `names` has the chosen name or, without a choice, a usual one, in any letter case."""
+    wanted = {_folded(name) for name in ([chosen] if chosen else usual)}
+    return [at for at, name in enumerate(names) if _folded(name) in wanted]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def named_columns(names: Sequence[str], columns: Columns, place: str) -> list[int]:
+    """The positions of the source, the target and, if there is one, the case."""
+    positions = []
+    for role, usual in (("source", SOURCE_NAMES), ("target", TARGET_NAMES), ("case", ("case",))):
+        chosen = getattr(columns, role)
+        found = find_name(names, chosen, usual)
+        if not found and chosen and chosen.isdecimal() and 0 < int(chosen) <= len(names):
+            found = [int(chosen) - 1]
+        if not found and role == "case":
+            break
+        if len(found) != 1:
+            problem = "several columns could be" if found else "no column is"
+            listed = ", ".join(repr(name[:40]) for name in names[:10])
+            raise InputError(f"{place}: {problem} the {role} among {listed}; set --{role}-column")
+        positions.append(found[0])
+    if positions[0] == positions[1]:
+        raise InputError(f"{place}: the source and the target are the same column")
+    return positions
+
+
+def tokenize(text: str, side: str, path: Path, line: int) -> Sentence:
+    tokens = tuple(map(sys.intern, text.split()))
+    if not tokens:
+        problem = "is empty"
+    elif len(tokens) > MAX_SENTENCE_TOKENS:
+        problem = f"has {len(tokens):,} tokens, above the limit of {MAX_SENTENCE_TOKENS:,}"
+    elif not SPECIAL_TOKENS.isdisjoint(tokens):
+        problem = f"holds {min(SPECIAL_TOKENS.intersection(tokens))}, which is special to fairseq"
+    else:
+        return tokens
+    raise InputError(f"{path}, line {line}: the {side} {problem}")

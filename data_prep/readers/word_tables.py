@@ -1,0 +1,30 @@
+"""lexicon.tsv and classes.tsv: a word and its value on each line."""
+
+from collections.abc import Container
+from pathlib import Path
+
+from data_prep.errors import InputError
+from data_prep.readers.text import read_lines
+
+
+def read_word_table(
+    path: Path, words: Container[str] | None = None, values: Container[str] | None = None
+) -> dict[str, str]:
+    """Read the table, refusing a word outside `words` or a value outside `values`."""
+    table: dict[str, str] = {}
+    for number, line in enumerate(read_lines(path), 1):
+        fields = line.split()
+        if not fields:
+            continue
+        if len(fields) != 2:
+            problem = f"expected two fields with a tab between them, found {len(fields)}"
+        elif table.setdefault(*fields) != fields[1]:
+            problem = f"{fields[0]!r} already has {table[fields[0]]!r}"
+        elif words is not None and fields[0] not in words:
+            problem = f"{fields[0]!r} is in no training source"
+        elif values is not None and fields[1] not in values:
+            problem = f"{fields[1]!r} is in no training target"
+        else:
+            continue
+        raise InputError(f"{path}, line {number}: {problem}")
+    return table

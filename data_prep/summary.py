@@ -1,0 +1,99 @@
+"""What `met prepare` tells the user at its end."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from data_prep.classes import members_by_class
+from data_prep.corpus import describe_selection
+from data_prep.negatives import NegativeSampler
+from data_prep.pairs import Pair, source_words, target_words
+from data_prep.pipeline import Dataset
+
+_GIANT_CLASS_SHARE = 0.9
+_ROWS_TO_SAMPLE_FROM = 2_000
+
+
+def _text(words: Sequence[str], width: int = 70) -> str:
+    text = " ".join(words)
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _some(items: Iterable[str], count: int = 6) -> str:
+    shown = list(islice(items, count + 1))
+    return ", ".join(shown[:count]) + (", ..." if len(shown) > count else "")
+
+
+def _unseen_words(train: Sequence[Pair], test: Sequence[Pair]) -> Iterator[str]:
+    for side, words_of in (("source", source_words), ("target", target_words)):
+        unseen = words_of(test) - words_of(train)
+        rows = sum(not unseen.isdisjoint(getattr(pair, side)) for pair in test)
+        detail = f" in {rows:,} rows ({_some(sorted(unseen))})" if unseen else ""
+        yield f"unseen     {len(unseen):,} test {side} words that training lacks{detail}"
+
+
+def _samples(dataset: Dataset) -> Iterator[str]:
+    rng = random.Random(0)
+    train = dataset.subsets["train"]
+    rows = rng.sample(train, min(len(train), _ROWS_TO_SAMPLE_FROM))
+    original_words = source_words(dataset.originals["train"])
+    for pair in islice((p for p in rows if not original_words.issuperset(p.source)), 3):
+        yield f"augmented  {_text(pair.source)} -> {_text(pair.target)}"
+    if len(set(dataset.classes.values())) < len(dataset.classes):
+        known = {(pair.source, pair.target) for pair in train}
+        sampler = NegativeSampler(dataset.classes, lambda *pair: pair in known)
+        drawn = ((pair, sampler.draw(pair.source, pair.target, rng)) for pair in rows)
+        for pair, negative in islice(((p, n) for p, n in drawn if n), 3):
+            yield f"negative   {_text(negative)}  (from: {_text(pair.source)})"
+
+
+def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
+    counts, audit = manifest["counts"], manifest["audit"]
+    sizes = ", ".join(f"{counts[subset]:,} {subset}" for subset in dataset.subsets)
+    before = f" ({counts['unaugmented_train']:,} before augmentation)"
+    yield from (f"note       {note}" for note in dataset.notes)
+    yield f"rows       {sizes}{before if dataset.augmentation else ''}"
+    yield f"dev set    {describe_selection(dataset.selection)}"
+    yield from _unseen_words(dataset.subsets["train"], dataset.subsets["test"])
+    yield (
+        f"overlap    {audit['in_training']:,} test inputs are in training; "
+        f"a negative can reach {audit['reachable_by_substitution']:,} more"
+    )
+    frequency = Counter(word for pair in dataset.originals["train"] for word in pair.source)
+
+    def commonest_first(words: Iterable[str]) -> list[str]:
+        return sorted(words, key=lambda word: -frequency[word])
+
+    entries = (f"{word} -> {dataset.lexicon[word]}" for word in commonest_first(dataset.lexicon))
+    yield f"lexicon    {len(dataset.lexicon):,} entries: {_some(entries)}"
+    for name, settings in dataset.augmentation.items():
+        yield (
+            f"{name} {settings['variants']} variants, up to {settings['copies']} copies; changes "
+            f"{len(settings['primitives']):,} words: {_some(commonest_first(settings['primitives']))}"
+        )
+    shared = [words for words in members_by_class(dataset.classes).values() if len(words) > 1]
+    alone = len(dataset.classes) - sum(map(len, shared))
+    yield f"classes    {len(shared):,} with two words or more; {alone:,} words stand alone"
+    for words in sorted(shared, key=len, reverse=True)[:5]:
+        yield f"           {len(words):,} words: {_some(commonest_first(words), 8)}"
+    yield from _samples(dataset)
+
+
+def warnings(dataset: Dataset) -> Iterator[str]:
+    """Reasons why a method cannot work on this data."""
+    if not dataset.lexicon:
+        yield "the lexicon is empty, so no augmenter can work; give --lexicon"
+    words = source_words(dataset.originals["train"])
+    largest = max(Counter(dataset.classes.get(word, word) for word in words).values())
+    if len(set(dataset.classes.values())) == len(dataset.classes):
+        yield "no class has two words, so MET has no word to substitute; give --classes"
+    elif largest > _GIANT_CLASS_SHARE * len(words):
+        yield (
+            f"one class holds {largest:,} of {len(words):,} words, so most of MET's negatives "
+            "may be ungrammatical; give --classes"
+        )
+    train = dataset.subsets["train"]
+    if all(len(pair.target) == 1 for pair in train) and dataset.target_format == "plain":
+        yield "every target is a single token; --split-punctuation splits those like f(g(x))"

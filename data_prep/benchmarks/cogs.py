@@ -73,8 +73,8 @@ BENCHMARKS = {
         partial(_load, train),
         word_classes=_tag_classes,
         max_frequency=0.5,
-        # They name roles in the logical form (`nmod . in`) and are no arguments.
-        never_mutated=frozenset({"in", "on", "beside"}),
+        # They name roles in the logical form (`nmod . in`, `ccomp`) and are no arguments.
+        never_mutated=frozenset({"in", "on", "beside", "that"}),
         case_groups={"challenge": _CHALLENGE_OF, "kind": _KIND_OF},
     )
     for name, train in {"cogs": "train", "cogs/train_100": "train_100"}.items()

@@ -1,0 +1,1 @@
+"""The mathematics, in plain PyTorch. Nothing here imports fairseq."""

@@ -1,0 +1,91 @@
+"""The losses of Jiang et al., section 3.1 and Appendix C.2, each per sentence, in nats."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# Stands for log 0, so that losses and their derivatives stay finite at p = 0 and p = 1.
+LOG_ZERO = -1e4
+
+
+class TokenScores(NamedTuple):
+    """Each (B, T): log p(y_t), log(1 - p(y_t)), and which tokens are real. Padding holds 0."""
+
+    log_p: Tensor
+    log_not_p: Tensor
+    real: Tensor
+
+
+def _by_row(values: Tensor, real: Tensor) -> Tensor:
+    """(B, T) from values that are (B, T), or (N,) for the real tokens alone."""
+    if values.dim() == 1:
+        return values.new_zeros(real.shape).masked_scatter(real, values)
+    return values.masked_fill(~real, 0)
+
+
+def _target_index(log_probs: Tensor, target: Tensor, real: Tensor) -> Tensor:
+    return (target[real] if log_probs.dim() == 2 else target).unsqueeze(-1)
+
+
+def sentence_nll(log_probs: Tensor, target: Tensor, real: Tensor) -> Tensor:
+    """-log p(y | x): (B,), from log_probs (B, T, V) or (N, V), and target and real (B, T)."""
+    chosen = log_probs.gather(-1, _target_index(log_probs, target, real))
+    return -_by_row(chosen.squeeze(-1), real).sum(1)
+
+
+def token_scores(log_probs: Tensor, target: Tensor, real: Tensor) -> TokenScores:
+    """Takes what `sentence_nll` takes."""
+    index = _target_index(log_probs, target, real)
+    log_p = log_probs.gather(-1, index).squeeze(-1).clamp(min=LOG_ZERO)
+    # Summing the other tokens' probabilities stays exact where 1 - p would round to 0.
+    log_not_p = log_probs.scatter(-1, index, LOG_ZERO).logsumexp(-1)
+    return TokenScores(_by_row(log_p, real), _by_row(log_not_p, real), real)
+
+
+def sentence_unlikelihood(scores: TokenScores) -> Tensor:
+    """-log(1 - p(y | x~)): (B,).
+
+    Near p = 1 it uses 1 - p = sum_t p(y_<t) (1 - p(y_t)), the chance of a first miss at some
+    t. That needs no clamp, so the gradient stays whole where the violation is worst.
+    """
+    log_p = scores.log_p.sum(1)
+    log_prefix = torch.nn.functional.pad(scores.log_p[:, :-1].cumsum(1), (1, 0))
+    first_miss = (log_prefix + scores.log_not_p).masked_fill(~scores.real, 2 * LOG_ZERO)
+    is_likely = log_p > math.log(0.5)
+    when_unlikely = torch.log1p(-log_p.masked_fill(is_likely, LOG_ZERO).exp())
+    return -torch.where(is_likely, first_miss.logsumexp(1), when_unlikely)
+
+
+def sum_word_unlikelihood(scores: TokenScores) -> Tensor:
+    """sum_t -log(1 - p(y_t)): (B,)."""
+    return -scores.log_not_p.sum(1)
+
+
+def avg_word_unlikelihood(scores: TokenScores) -> Tensor:
+    """mean_t -log(1 - p(y_t)): (B,)."""
+    return sum_word_unlikelihood(scores) / scores.real.sum(1)
+
+
+def min_word_unlikelihood(scores: TokenScores) -> Tensor:
+    """-log(1 - p(y_t)) at the least likely t: (B,)."""
+    # Ranking by the odds tells tokens apart at both ends, where p or 1 - p rounds to 1.
+    odds = (scores.log_p - scores.log_not_p).masked_fill(~scores.real, math.inf)
+    return -scores.log_not_p.gather(1, odds.argmin(1, keepdim=True)).squeeze(1)
+
+
+UNLIKELIHOODS: dict[str, Callable[[TokenScores], Tensor]] = {
+    "sentence": sentence_unlikelihood,
+    "avg-word": avg_word_unlikelihood,
+    "sum-word": sum_word_unlikelihood,
+    "min-word": min_word_unlikelihood,
+}
+
+
+def rows_worth_a_gradient(losses: Tensor, budget: Tensor) -> Tensor:
+    """A mask (B,) that leaves out the smallest losses (B,), as long as they sum to `budget`."""
+    ascending, rows = losses.sort()
+    negligible = ascending.cumsum(0) <= budget
+    return torch.empty_like(negligible).scatter_(0, rows, ~negligible)

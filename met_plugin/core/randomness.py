@@ -1,0 +1,85 @@
+"""Dropout and noise that can be drawn again for some rows of a batch.
+
+MET scores every negative without a graph, then repeats the few that matter with one. Fresh
+dropout in the second pass would bias the gradient, so it gets the draws of the first.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+Draws = list[tuple[Tensor, Tensor]]
+_Drawer = Callable[[Callable[[], Tensor], Tensor], Tensor]
+
+_drawer: ContextVar[_Drawer] = ContextVar("drawer", default=lambda draw, owners: draw())
+_LEVELS = 2**16
+
+
+@contextmanager
+def _drawing_with(drawer: _Drawer) -> Iterator[None]:
+    token = _drawer.set(drawer)
+    try:
+        yield
+    finally:
+        _drawer.reset(token)
+
+
+@contextmanager
+def recording() -> Iterator[Draws]:
+    draws: Draws = []
+
+    def record(draw: Callable[[], Tensor], owners: Tensor) -> Tensor:
+        draws.append((draw(), owners))
+        return draws[-1][0]
+
+    with _drawing_with(record):
+        yield draws
+
+
+@contextmanager
+def replaying(draws: Draws, kept_rows: Tensor) -> Iterator[None]:
+    """Repeat recorded draws for the rows in the mask `kept_rows` (B,).
+
+    A model must then make the same draws in the same order, less those with no kept row.
+    """
+    kept = (values[kept_rows[owners]] for values, owners in draws)
+    remaining = (values for values in kept if len(values))
+    with _drawing_with(lambda draw, owners: next(remaining)):
+        yield
+
+
+def _drawn_like(x: Tensor, owners: Tensor, draw: Callable[[], Tensor]) -> Tensor:
+    values = _drawer.get()(draw, owners)
+    if values.shape == x.shape:
+        return values
+    assert len(values) == len(x), "a replayed draw belongs to other rows"
+    # Fewer rows may need less padding.
+    return values[tuple(slice(size) for size in x.shape)]
+
+
+def _scaled_mask(x: Tensor, rate: float) -> Tensor:
+    """Four 16-bit draws from each random integer, several times faster than `bernoulli_`."""
+    integers = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device)
+    levels = integers.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+    dropped = min(round(rate * _LEVELS), _LEVELS - 1)
+    kept = (levels >= dropped - _LEVELS // 2).view(torch.uint8)
+    return kept.to(x.dtype).mul_(_LEVELS / (_LEVELS - dropped))
+
+
+def dropout(x: Tensor, rate: float, owners: Tensor) -> Tensor:
+    """Dropout on x (N, ...), where `owners` (N,) names the batch row of each item."""
+    if not rate:
+        return x
+    if x.is_cuda:
+        return torch.nn.functional.dropout(x, rate)
+    return x * _drawn_like(x, owners, lambda: _scaled_mask(x, rate))
+
+
+def add_noise(x: Tensor, deviation: float, owners: Tensor) -> Tensor:
+    """x (N, ...) plus Gaussian noise; `owners` as in `dropout`."""
+    if not deviation:
+        return x
+    return x.add(_drawn_like(x, owners, lambda: torch.randn_like(x)), alpha=deviation)

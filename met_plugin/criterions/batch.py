@@ -1,0 +1,48 @@
+"""A batch, and a model's log-probabilities for it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from met_plugin.core.losses import TokenScores, sentence_nll, token_scores
+
+
+class Batch(NamedTuple):
+    """Sources (B, S), their lengths (B,), decoder inputs, targets and their mask (B, T)."""
+
+    source: Tensor
+    source_lengths: Tensor
+    previous: Tensor
+    target: Tensor
+    real: Tensor
+
+    @classmethod
+    def from_sample(cls, sample: dict[str, Any], pad: int) -> "Batch":
+        inputs, target = sample["net_input"], sample["target"]
+        source, lengths = inputs["src_tokens"], inputs["src_lengths"]
+        return cls(source, lengths, inputs["prev_output_tokens"], target, target != pad)
+
+    def rows(self, index: Tensor) -> "Batch":
+        return Batch(*(part[index] for part in self))
+
+
+class Scorer(NamedTuple):
+    """A model, with the way to call it: as it is, wrapped for several GPUs, or at new weights."""
+
+    model: Any
+    call: Callable[..., Any]
+
+    def _log_probs(self, batch: Batch) -> Tensor:
+        output = self.call(
+            src_tokens=batch.source,
+            src_lengths=batch.source_lengths,
+            prev_output_tokens=batch.previous,
+        )
+        return self.model.get_normalized_probs(output, log_probs=True)
+
+    def nll(self, batch: Batch) -> Tensor:
+        return sentence_nll(self._log_probs(batch), batch.target, batch.real)
+
+    def token_scores(self, batch: Batch) -> TokenScores:
+        return token_scores(self._log_probs(batch), batch.target, batch.real)

@@ -1,0 +1,133 @@
+"""What the criterions draw from the training set: negatives, and MAML's neighbours."""
+
+import logging
+import random
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import utils
+
+from data_prep.classes import induce_classes
+from data_prep.folder import CLASSES, PreparedFolder
+from data_prep.negatives import NegativeSampler
+from data_prep.neighbours import cached_nearest_sources
+from data_prep.readers.word_tables import read_word_table
+from met_plugin.criterions.batch import Batch
+from met_plugin.refusals import refusing_bad_input
+
+logger = logging.getLogger(__name__)
+
+Ids = tuple[int, ...]
+
+
+def row_generators(sample: dict[str, Any], seed: int, purpose: str) -> Iterator[random.Random]:
+    """A generator for each row, keyed by seed, epoch and example, so workers cannot matter.
+
+    A stock task does not tell the epoch. There the key comes from torch, which fairseq seeds
+    before each update.
+    """
+    epoch = sample["epoch"] if "epoch" in sample else int(torch.randint(2**62, ()))
+    return (random.Random(f"{purpose} {seed} {epoch} {row}") for row in sample["id"].tolist())
+
+
+class TrainingSet:
+    """Reads nothing until it is asked, since fairseq-validate builds the criterion too."""
+
+    def __init__(self, task: Any) -> None:
+        self.task = task
+
+    @property
+    def dataset(self) -> Any:
+        return self.task.dataset(self.task.cfg.train_subset)
+
+    @cached_property
+    def rows(self) -> tuple[list[Ids], list[int]]:
+        """Each row's source, without its EOS, and the hash of its target."""
+        sources, targets = self.dataset.src, self.dataset.tgt
+        return (
+            [tuple(sources[row].tolist()[:-1]) for row in range(len(sources))],
+            [hash(tuple(targets[row].tolist())) for row in range(len(targets))],
+        )
+
+
+class Negatives:
+    def __init__(self, training_set: TrainingSet, edits: list[str], seed: int) -> None:
+        self._training_set, self._edits, self._seed = training_set, edits, seed
+        self._task = training_set.task
+
+    def _classes(self) -> dict[int, str]:
+        dictionary, folder = self._task.source_dictionary, Path(self._task.cfg.data)
+        if PreparedFolder.if_ours(folder) or (folder / CLASSES).exists():
+            classes = read_word_table(
+                folder / CLASSES, set(dictionary.symbols[dictionary.nspecial :])
+            )
+        else:
+            logger.info(f"{folder} has no {CLASSES}; finding word classes in the training set")
+            sources, _ = self._training_set.rows
+            classes = induce_classes(tuple(dictionary[token] for token in row) for row in sources)
+        tokens = {dictionary.index(word): name for word, name in classes.items()}
+        return {token: tokens[token] for token in sorted(tokens) if token >= dictionary.nspecial}
+
+    @cached_property
+    def _sampler(self) -> NegativeSampler[int]:
+        known = set(zip(*self._training_set.rows, strict=True))
+        with refusing_bad_input():
+            return NegativeSampler(self._classes(), lambda *pair: pair in known, self._edits)
+
+    def draw(self, sample: dict[str, Any], batch: Batch) -> Batch | None:
+        """The batch's targets under edited sources, for the rows that have a negative."""
+        sources, target_hashes = self._training_set.rows
+        generators = row_generators(sample, self._seed, "negative")
+        negatives = {
+            at: negative
+            for at, (row, rng) in enumerate(zip(sample["id"].tolist(), generators, strict=True))
+            if (negative := self._sampler.draw(sources[row], target_hashes[row], rng))
+        }
+        if not negatives:
+            return None
+        # fairseq's own LSTM wants the longest source first.
+        order = sorted(negatives, key=lambda at: -len(negatives[at]))
+        dictionary = self._task.source_dictionary
+        lengths = [len(negatives[at]) + 1 for at in order]
+        padded = np.full((len(order), lengths[0]), dictionary.pad())
+        on_the_left = self._training_set.dataset.left_pad_source
+        for tokens, at, length in zip(padded, order, lengths, strict=True):
+            start = len(tokens) - length if on_the_left else 0
+            tokens[start : start + length] = *negatives[at], dictionary.eos()
+        device = batch.source.device
+        return batch.rows(torch.tensor(order, device=device))._replace(
+            source=torch.from_numpy(padded).to(device),
+            source_lengths=torch.tensor(lengths, device=device),
+        )
+
+
+class Neighbours:
+    def __init__(self, training_set: TrainingSet, count: int, seed: int) -> None:
+        self._training_set, self._count, self._seed = training_set, count, seed
+
+    @cached_property
+    def _table(self) -> tuple[dict[Ids, int], list[list[int]], np.ndarray]:
+        """Each distinct source's number; and by that number, its rows and its neighbours."""
+        rows_of: dict[Ids, list[int]] = {}
+        for row, source in enumerate(self._training_set.rows[0]):
+            rows_of.setdefault(source, []).append(row)
+        with refusing_bad_input():
+            nearest = cached_nearest_sources(list(rows_of), self._count, torch.get_num_threads())
+        return {source: at for at, source in enumerate(rows_of)}, list(rows_of.values()), nearest
+
+    def draw(self, sample: dict[str, Any]) -> Batch:
+        """For each row, a training pair with one of the nearest other sources."""
+        number_of, rows_of, nearest = self._table
+        sources, dataset = self._training_set.rows[0], self._training_set.dataset
+        generators = row_generators(sample, self._seed, "neighbour")
+        rows = [
+            rng.choice(rows_of[rng.choice(nearest[number_of[sources[row]]].tolist())])
+            for row, rng in zip(sample["id"].tolist(), generators, strict=True)
+        ]
+        collated = dataset.collater([dataset[row] for row in rows])
+        moved = utils.apply_to_sample(lambda part: part.to(sample["target"].device), collated)
+        return Batch.from_sample(moved, dataset.tgt_dict.pad())

@@ -1,0 +1,33 @@
+"""`--arch met_lstm` and `met_lstm_small`."""
+
+from dataclasses import dataclass
+
+from fairseq.dataclass import FairseqDataclass
+
+from met_plugin.core.interface import Decoder, Encoder
+from met_plugin.core.lstm import LstmDecoder, LstmEncoder
+from met_plugin.models.adapter import MetModel, register_sizes
+from met_plugin.settings import option, with_defaults
+
+
+@dataclass
+class MetLstmConfig(FairseqDataclass):
+    layers: int = option(2, "layers of the encoder, and of the decoder")
+    embed_dim: int = option(512, "width of the embeddings")
+    hidden_dim: int = option(512, "width of the states")
+    dropout: float = option(0.4, "dropout on embeddings, between layers and before the output")
+
+
+SmallMetLstmConfig = with_defaults(
+    MetLstmConfig, "SmallMetLstmConfig", layers=1, embed_dim=64, hidden_dim=128, dropout=0.2
+)
+
+
+@register_sizes("met_lstm", MetLstmConfig, SmallMetLstmConfig)
+class MetLstmModel(MetModel):
+    @staticmethod
+    def build_core(
+        cfg: MetLstmConfig, source_size: int, target_size: int
+    ) -> tuple[Encoder, Decoder]:
+        shape = cfg.layers, cfg.embed_dim, cfg.hidden_dim, cfg.dropout
+        return LstmEncoder(source_size, *shape), LstmDecoder(target_size, *shape)

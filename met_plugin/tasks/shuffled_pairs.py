@@ -1,0 +1,22 @@
+"""A training set whose batches are drawn at random, anew in each epoch."""
+
+import numpy as np
+from fairseq.data import LanguagePairDataset
+
+
+class ShuffledPairs(LanguagePairDataset):
+    """fairseq sorts by length and keeps its batches, which bunches SCAN's bare `jump` rows."""
+
+    def __init__(self, pairs: LanguagePairDataset, seed: int) -> None:
+        vars(self).update(vars(pairs))
+        self._seed, self._epoch = seed, 1
+
+    @property
+    def can_reuse_epoch_itr_across_epochs(self) -> bool:
+        return False
+
+    def set_epoch(self, epoch: int) -> None:
+        self._epoch = epoch
+
+    def ordered_indices(self) -> np.ndarray:
+        return np.random.default_rng([self._seed, self._epoch]).permutation(len(self))

@@ -12,7 +12,16 @@ FORMAT = "met-plugin prepared folder"
 FORMAT_VERSION = 1
 MANIFEST, LEXICON, CLASSES = "manifest.json", "lexicon.tsv", "classes.tsv"
 SOURCE, TARGET = "src", "tgt"
-_MANIFEST_KEYS = ("files", "counts", "hashes", "options", "selection", "target_format", "audit")
+_MANIFEST_KEYS = (
+    "files",
+    "counts",
+    "hashes",
+    "options",
+    "selection",
+    "target_format",
+    "audit",
+    "fresh_target_tokens",
+)
 
 
 def text_name(subset: str, side: str) -> str:

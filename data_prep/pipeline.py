@@ -33,6 +33,7 @@ class Dataset:
     notes: list[str]
     # The settings that each augmenter ran with.
     augmentation: dict[str, dict[str, Any]] = field(default_factory=dict)
+    fresh_target_tokens: set[str] = field(default_factory=set)
 
 
 def build_dataset(options: PrepareOptions, progress: Progress = lambda step: None) -> Dataset:
@@ -155,4 +156,5 @@ def _augment(
             "copies": request.copies,
             "primitives": list(primitives),
         }
+    dataset.fresh_target_tokens = target_words(pairs) - target_words(unaugmented)
     return pairs

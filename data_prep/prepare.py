@@ -57,6 +57,7 @@ def _facts(options: PrepareOptions, dataset: Dataset) -> dict[str, Any]:
         "version": __version__,
         "options": recorded,
         "augmentation": dataset.augmentation,
+        "fresh_target_tokens": sorted(dataset.fresh_target_tokens),
         "selection": dataset.selection,
         "target_format": dataset.target_format,
         "counts": {

@@ -69,9 +69,10 @@ def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
     entries = (f"{word} -> {dataset.lexicon[word]}" for word in commonest_first(dataset.lexicon))
     yield f"lexicon    {len(dataset.lexicon):,} entries: {_some(entries)}"
     for name, settings in dataset.augmentation.items():
+        changed = commonest_first(settings["primitives"])
         yield (
             f"{name} {settings['variants']} variants, up to {settings['copies']} copies; changes "
-            f"{len(settings['primitives']):,} words: {_some(commonest_first(settings['primitives']))}"
+            f"{len(changed):,} words: {_some(changed)}"
         )
     shared = [words for words in members_by_class(dataset.classes).values() if len(words) > 1]
     alone = len(dataset.classes) - sum(map(len, shared))

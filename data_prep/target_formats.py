@@ -27,7 +27,8 @@ def _split_at_punctuation(target: Sentence) -> Sentence:
             raise InputError(f"the target token {word!r} holds U+FFED, which marks split tokens")
         pieces: list[str] = []
         for is_mark, run in groupby(word, _is_punctuation):
-            pieces.extend(run if is_mark else ["".join(run)])
+            text = "".join(run)
+            pieces.extend(text if is_mark else [text])
         for at, piece in enumerate(pieces):
             if _is_punctuation(piece[0]):
                 word_follows = at + 1 < len(pieces) and not _is_punctuation(pieces[at + 1][0])

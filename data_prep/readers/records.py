@@ -39,10 +39,10 @@ def json_rows(path: Path, lines: Sequence[str], columns: Columns) -> Iterator[Ro
         if not isinstance(record, tuple):
             raise InputError(f"{place}: expected one JSON object on each line")
         positions = named_columns([key for key, _ in record], columns, place)
-        yield Row(number, *(_json_text(*record[at], place) for at in positions))
+        yield Row(number, *(_json_text(place, *record[at]) for at in positions))
 
 
-def _json_text(key: str, value: object, place: str) -> str:
+def _json_text(place: str, key: str, value: object) -> str:
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
         value = " ".join(value)
     if value is None:

@@ -8,7 +8,7 @@ class ShuffledPairs(LanguagePairDataset):
     """fairseq sorts by length and keeps its batches, which bunches SCAN's bare `jump` rows."""
 
     def __init__(self, pairs: LanguagePairDataset, seed: int) -> None:
-        vars(self).update(vars(pairs))
+        self.__dict__.update(pairs.__dict__)
         self._seed, self._epoch = seed, 1
 
     @property

@@ -1,0 +1,11 @@
+title: Around twice
+seeds: 5
+grids:
+  - benchmark: scan/around_twice
+    model: embedding_attention
+    --attention-values: states
+    --embedding-noise: 0
+  - benchmark: scan/around_twice
+    model: embedding_attention
+    augment: [none, artificial]
+    variants: 100

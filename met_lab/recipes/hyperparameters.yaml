@@ -1,0 +1,121 @@
+# The hyperparameters of `met run`. Every rule whose `when` fits a run applies, in order, and
+# later ones override earlier ones. `when` can test model, method, size, augment and benchmark
+# (`own` for your own data), against a value, a list or a pattern with *.
+# To change some, put rules like these in a file and give it to --hyperparameters.
+# `true` is a flag alone, `null` removes a flag, and `N% of updates` follows --max-update.
+
+- train:
+    --task: met_translation
+    --optimizer: adam
+    --num-workers: 0
+    --log-interval: 1% of updates
+    # Validate and save by updates, not by epochs, whose length depends on the augmentation.
+    --save-interval-updates: 5% of updates
+    --validate-interval: 1000000
+    --save-interval: 1000000
+  generate:
+    --task: met_translation
+    --beam: 1
+    --batch-size: 256
+    --num-workers: 0
+- when: {benchmark: scan/*}
+  train: {--task: scan}
+  generate: {--task: scan}
+- when: {benchmark: cogs*}
+  train: {--task: cogs}
+  generate: {--task: cogs}
+
+# Methods
+
+- when: {method: baseline}
+  train: {--criterion: cross_entropy, --sentence-avg: true}
+- when: {method: met}
+  train: {--criterion: met}
+- when: {method: met_meta}
+  train: {--criterion: met_meta}
+- when: {method: maml}
+  train: {--criterion: maml}
+- when: {method: met_maml}
+  train: {--criterion: maml, --met-weight: 1}
+- when: {benchmark: toy, method: [met, met_meta, met_maml]}
+  train: {--met-edits: "substitute,insert,delete"}
+
+# The papers' sizes. Jiang's peak rates of 2.0 and 1.0 are factors of the Noam schedule.
+
+- when: {size: paper, model: [transformer, lstm]}
+  train:
+    --adam-betas: (0.9,0.998)
+    --clip-norm: 5
+    --lr-scheduler: inverse_sqrt
+    --warmup-init-lr: 0
+- when: {size: paper, model: transformer}
+  train:
+    --arch: met_transformer
+    --batch-size: 128
+    --max-update: 50000
+    --lr: 1.768e-3
+    --warmup-updates: 10% of updates
+    --save-interval-updates: 2% of updates
+- when: {size: paper, model: lstm}
+  train:
+    --arch: met_lstm
+    --batch-size: 512
+    --max-update: 40000
+    --lr: 6.988e-4
+    --warmup-updates: 10% of updates
+    --save-interval-updates: 2.5% of updates
+- when: {size: paper, model: lstm, augment: none}
+  train: {--max-update: 8000, --warmup-updates: 50% of updates}
+- when: {size: paper, model: embedding_attention}
+  train:
+    --arch: embedding_attention_lstm
+    --batch-size: 32
+    --clip-norm: 1
+    # Exponential decay from 1e-3 to 1e-4.
+    --lr: 1.0e-3
+    --lr-scheduler: tri_stage
+    --warmup-steps: 0
+    --hold-steps: 0
+    --decay-steps: 100% of updates
+    --final-lr-scale: 0.1
+    # 60 passes over the unaugmented rows: here jump's 14,670; below, the other splits'.
+    --max-update: 27540
+- when: {size: paper, model: embedding_attention, augment: artificial, benchmark: scan/*}
+  prepare: {copies: 60}
+- when: {size: paper, model: embedding_attention, benchmark: [scan/*_right, scan/right]}
+  train: {--max-update: 28560}
+- when: {size: paper, model: embedding_attention, benchmark: scan/jump_around_right}
+  train: {--max-update: 34740}
+- when: {size: paper, model: embedding_attention, benchmark: scan/turn_left}
+  train: {--max-update: 41100}
+- when: {size: paper, model: embedding_attention, benchmark: scan/around_twice}
+  train: {--max-update: 31920}
+
+# Sizes for a CPU
+
+- when: {size: small}
+  train:
+    --adam-betas: (0.9,0.98)
+    --batch-size: 64
+    --clip-norm: 5
+    --lr-scheduler: tri_stage
+    --warmup-steps: 5% of updates
+    --hold-steps: 25% of updates
+    --decay-steps: 70% of updates
+    --final-lr-scale: 0.05
+- when: {size: small, model: transformer}
+  train: {--arch: met_transformer_small, --max-update: 6000, --lr: 3.0e-3}
+- when: {size: small, model: lstm}
+  train: {--arch: met_lstm_small, --max-update: 4000, --lr: 4.0e-3}
+- when: {size: small, model: embedding_attention}
+  train:
+    --arch: embedding_attention_lstm_small
+    --max-update: 5000
+    --lr: 4.0e-3
+    --clip-norm: 1
+    --warmup-steps: 2% of updates
+    --hold-steps: 20% of updates
+    --decay-steps: 78% of updates
+    --final-lr-scale: 0.02
+- when: {size: small, benchmark: toy}
+  train: {--max-update: 1000}

@@ -1,0 +1,20 @@
+# The paper gives dev figures: report with --metric dev_exact_match.
+title: Word-level against sentence-level unlikelihood
+seeds: 5
+grids:
+  - benchmark: scan/jump
+    model: transformer
+    augment: prim2primx
+    method: [baseline, met, met_meta]
+  - benchmark: scan/jump
+    model: transformer
+    augment: prim2primx
+    method: met
+    --met-loss: [avg-word, sum-word, min-word]
+  - benchmark: cogs
+    model: transformer
+    method: [baseline, met, met_meta]
+  - benchmark: cogs
+    model: transformer
+    method: met
+    --met-loss: [avg-word, sum-word, min-word]

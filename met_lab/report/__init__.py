@@ -1,0 +1,1 @@
+"""`met report`: from results to a table, in several formats."""

@@ -1,0 +1,63 @@
+"""A section as rows of text, the same in every format."""
+
+from met_lab.report.table import AXES, Report, Row, Section
+
+LEGEND = (
+    "Mean ± sample standard deviation over seeds. A difference has Welch's 95% interval, and p "
+    "from a two-sided permutation test over seeds, not corrected for multiple comparisons. "
+    "Leaks are test inputs that the training set holds / that a negative can reach."
+)
+_HEADINGS = (
+    *("#", *AXES, "options", "score", "n", "seeds"),
+    *("difference", "95% interval", "p", "published", "leaks"),
+)
+
+
+def title(report: Report, section: Section) -> str:
+    metric = "exact match" if report.metric == "exact_match" else report.metric
+    return f"{section.data}: {metric}"
+
+
+def leaks(row: Row) -> tuple[int, int | None]:
+    """Test inputs in training, and those that the row's negatives can reach (at most)."""
+    audit, flags = row.first["audit"], row.first["options"]["train"]
+    weight = float(flags.get("--met-weight", flags["--criterion"] in ("met", "met_meta")))
+    edits = "substitution" if flags.get("--met-edits", "substitute") == "substitute" else "any_edit"
+    return audit["in_training"], audit[f"reachable_by_{edits}"] if weight else None
+
+
+def _cells(row: Row) -> list[str]:
+    spread = "" if row.std is None else f" ± {row.std:.2f}"
+    comparison = ["", "", ""]
+    if row.difference and row.baseline:
+        interval, p = row.difference.interval, row.difference.p
+        comparison = [
+            f"{row.difference.mean:+.2f} vs #{row.baseline.number}",
+            f"[{interval[0]:+.2f}, {interval[1]:+.2f}]" if interval else "",
+            f"{p:.3f}" if p >= 0.001 else "< 0.001",
+        ]
+    published = ""
+    if figure := row.published:
+        published = f"{figure.mean:.2f} ± {figure.std:.2f}" + " (dev)" * (figure.subset == "dev")
+    in_training, reachable = leaks(row)
+    return [
+        str(row.number),
+        *(row.setting[axis] for axis in AXES),
+        row.options_text,
+        f"{row.mean:.2f}{spread}",
+        str(len(row.values)),
+        " ".join(f"{value:.2f}" for value in row.values.values()),
+        *comparison,
+        published,
+        f"{in_training} / {'-' if reachable is None else reachable}",
+    ]
+
+
+def grid(section: Section) -> list[list[str]]:
+    """The headings and then each row, without the columns that are empty."""
+    columns = zip(_HEADINGS, *map(_cells, section.rows), strict=True)
+    return [list(cells) for cells in zip(*(c for c in columns if any(c[1:])), strict=True)]
+
+
+def footnotes(section: Section) -> list[str]:
+    return [*section.notes, f"Signature: {section.signature}"]

@@ -1,0 +1,83 @@
+"""The charts of a section."""
+
+from statistics import fmean
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from met_lab.report.table import Row, Section
+
+_MOST_GROUPS = 40
+
+
+def _axes(width: float, height: float, x_label: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.set_axisbelow(True)
+    axes.set_xlabel(x_label, parse_math=False)
+    return figure, axes
+
+
+def _colour(row: Row) -> str:
+    return f"C{(row.number - 1) % 10}"
+
+
+def _label(row: Row) -> str:
+    name = row.name if len(row.name) <= 48 else row.name[:47] + "…"
+    return f"#{row.number} {name}"
+
+
+def _legend(figure: Figure) -> None:
+    legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def learning_curves(section: Section) -> Figure:
+    figure, axes = _axes(6, 3.6 + 0.1 * len(section.rows), "updates")
+    for row in section.rows:
+        for at, (_, result) in enumerate(row.runs.values()):
+            points = sorted((int(n), y) for n, y in result["curves"]["dev_exact_match"].items())
+            x, y = [n for n, _ in points], [value for _, value in points]
+            label = None if at else _label(row)
+            axes.plot(x, y, ".-", color=_colour(row), alpha=0.7, linewidth=1, label=label)
+    axes.set(ylabel="exact match in validation", ylim=(-2, 102))
+    _legend(figure)
+    return figure
+
+
+def seed_spread(section: Section, metric: str) -> Figure:
+    figure, axes = _axes(6, 1.2 + 0.4 * len(section.rows), metric)
+    for at, row in enumerate(section.rows):
+        values = list(row.values.values())
+        axes.scatter(values, [at] * len(values), color=_colour(row), alpha=0.6)
+        axes.scatter(row.mean, at, color="black", marker="|", s=250)
+        if row.published:
+            axes.scatter(row.published.mean, at, color="grey", marker="x")
+    axes.set_yticks(range(len(section.rows)), map(_label, section.rows), parse_math=False)
+    axes.set_ylim(len(section.rows) - 0.5, -0.5)
+    return figure
+
+
+def group_scores(section: Section, grouping: str) -> Figure:
+    """Mean exact match in each case, or each range of lengths; the largest, if there are many."""
+    tallies = section.rows[0].first["by"][grouping]
+    largest = sorted(tallies, key=lambda name: -tallies[name]["total"])[:_MOST_GROUPS]
+    groups = [name for name in tallies if name in largest]
+    thickness = 0.8 / len(section.rows)
+    height = 1.5 + len(groups) * (0.15 + 0.08 * len(section.rows))
+    figure, axes = _axes(8 if grouping == "case" else 6, height, "exact match")
+    for at, row in enumerate(section.rows):
+        by_seed = [result["by"].get(grouping, {}) for _, result in row.runs.values()]
+        means = [
+            fmean(seed.get(name, {}).get("exact_match", float("nan")) for seed in by_seed)
+            for name in groups
+        ]
+        places = [number - 0.4 + (at + 0.5) * thickness for number in range(len(groups))]
+        axes.barh(places, means, thickness, color=_colour(row), label=_label(row))
+    axes.set_yticks(range(len(groups)), [name[:60] for name in groups], parse_math=False)
+    axes.set(xlim=(0, 100), ylim=(len(groups) - 0.5, -0.5))
+    _legend(figure)
+    return figure

@@ -1,0 +1,1 @@
+"""From the output of fairseq-generate to a score."""

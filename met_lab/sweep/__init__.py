@@ -1,0 +1,1 @@
+"""`met run`: from a grid of settings to finished runs."""

@@ -1,0 +1,71 @@
+"""Runs as Slurm jobs, through submitit."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import submitit
+
+from data_prep.errors import InputError
+from data_prep.programs import last_line
+from met_lab.sweep.execute import Execution, is_finished
+from met_lab.sweep.plan import Run
+from met_lab.sweep.view import SweepView
+
+_DEFAULT_MINUTES = 24 * 60
+_MAX_REQUEUES_AFTER_TIMEOUT = 100
+
+
+class RunJob(submitit.helpers.Checkpointable):
+    """submitit queues it again when it is preempted or times out; the run then resumes."""
+
+    def __call__(self, run: Run, threads: int) -> None:
+        Execution(run, threads).carry_out()
+
+
+def _parameters(options: Sequence[str], threads: int) -> dict[str, Any]:
+    parameters: dict[str, Any] = {"job_name": "met", "time": _DEFAULT_MINUTES}
+    parameters["cpus_per_task"] = threads
+    additional = {}
+    for option in options:
+        name, has_value, value = option.lstrip("-").partition("=")
+        if not has_value:
+            raise InputError(f"--slurm-option takes NAME=VALUE, as sbatch names them, not {option}")
+        additional[name.replace("-", "_")] = value
+    return parameters | {"additional_parameters": additional}
+
+
+def run_on_slurm(runs: Sequence[Run], threads: int, options: Sequence[str]) -> dict[Path, str]:
+    """Returns the cause of each failure, by the run's folder. Ctrl-C cancels the jobs."""
+    if not shutil.which("sbatch"):
+        raise InputError("--slurm needs Slurm's sbatch, which is not on the PATH")
+    executor = submitit.SlurmExecutor(runs[0].out / "slurm", _MAX_REQUEUES_AFTER_TIMEOUT)
+    executor.update_parameters(**_parameters(options, threads))
+    try:
+        submitted = executor.map_array(RunJob(), runs, [threads] * len(runs))
+    except submitit.core.utils.FailedJobError as error:
+        raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
+    jobs = list(zip(runs, submitted, strict=True))
+
+    def stage(run: Run, job: submitit.Job) -> str:
+        ended = job.done()
+        if is_finished(run):
+            return "done"
+        return (
+            "failed" if ended else "training" if (run.folder / "train.log").exists() else "queued"
+        )
+
+    try:
+        SweepView(runs, len(runs)).follow(
+            lambda: {run.folder: stage(run, job) for run, job in jobs}
+        )
+    except KeyboardInterrupt:
+        for job in submitted:
+            job.cancel(check=False)
+        raise
+    return {run.folder: _cause(job) for run, job in jobs if not is_finished(run)}
+
+
+def _cause(job: submitit.Job) -> str:
+    return f"{last_line(job.stderr() or job.state)} (Slurm's log: {job.paths.stderr})"

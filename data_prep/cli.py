@@ -59,6 +59,7 @@ def prepare_command(
     options = PrepareOptions(**given_options(context.params))
     with _shown_progress() as progress:
         dataset, manifest = prepare(options, out, force, progress)
-    print(f"prepared   {out}", *summary_lines(dataset, manifest), sep="\n", flush=True)
+    print(f"prepared   {out}", flush=True)
+    print(*summary_lines(dataset, manifest), sep="\n", flush=True)
     for warning in warnings(dataset):
         print(f"warning: {warning}", file=sys.stderr)

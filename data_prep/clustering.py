@@ -47,7 +47,7 @@ def cluster_words(trigrams: Mapping[tuple[str, str, str], int]) -> list[list[str
 def _exchange(follows: sparse.csr_matrix, class_count: int) -> np.ndarray:
     """Labels (V,) for bigram counts (V, V), frequent words first. The last two rows stay put."""
     movable = follows.shape[0] - 2
-    labels = np.minimum(np.arange(movable + 2), class_count - 1)
+    labels = np.arange(movable + 2) % class_count
     labels[movable:] = class_count, class_count + 1
     repeats = follows.diagonal()
     after = (follows - sparse.diags(repeats)).tocsr()

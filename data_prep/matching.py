@@ -26,7 +26,8 @@ def cut_short_warning(outputs: Sequence[str], references: Sequence[str]) -> str 
         produced, wanted = output.split(), reference.split()
         if len(produced) == cap < len(wanted):
             cut += cap == FAIRSEQ_LENGTH_CAP or produced == wanted[:cap]
-    if not cut:
+    # A lone short output is more likely the model's own mistake.
+    if cut < (1 if cap == FAIRSEQ_LENGTH_CAP else 2):
         return None
     return (
         f"{cut:,} outputs stop at {cap} tokens, the longest length here, before their "

@@ -122,7 +122,9 @@ def describe(score: dict[str, Any]) -> Iterator[str]:
     if "bleu" in score:
         yield f"BLEU {score['bleu']:.2f}, chrF {score['chrf']:.2f}"
     yield f"signature: {score['signature']}"
-    yield (
-        f"exact match on {score['subset']}: {score['exact_match']:.2f}% "
-        f"({score['correct']}/{score['total']})"
-    )
+    yield headline(score)
+
+
+def headline(score: dict[str, Any]) -> str:
+    counts = f"{score['correct']}/{score['total']}"
+    return f"exact match on {score['subset']} ({counts}): {score['exact_match']:.2f}%"

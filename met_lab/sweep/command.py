@@ -90,13 +90,16 @@ def _sweep(
 ) -> None:
     from met_lab.report.formats import print_report
     from met_lab.report.table import build_report
-    from met_lab.results import RESULT
+    from met_lab.results import RESULT, read_result
+    from met_lab.scoring.score import headline
     from met_lab.sweep import machine
     from met_lab.sweep.execute import is_finished
     from met_lab.sweep.local import run_locally
 
     pending = [run for run in runs if not is_finished(run)]
-    print(f"{len(runs)} runs, {len(runs) - len(pending)} finished before", file=sys.stderr)
+    print(
+        f"runs: {len(pending)} to do, {len(runs) - len(pending)} finished before", file=sys.stderr
+    )
     failures: dict[Path, str] = {}
     try:
         if pending and slurm is not None:
@@ -117,6 +120,8 @@ def _sweep(
 
     if finished := [run.folder / RESULT for run in runs if run.folder not in failures]:
         print_report(build_report(finished))
+        if len(runs) == 1:
+            print(headline(read_result(finished[0])))
     for run in runs:
         if run.folder in failures:
             print(f"error: {run.label}: {failures[run.folder]}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Carrying out one run, from wherever an earlier attempt stopped."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -36,6 +37,15 @@ class Stopped(Exception):
 
 def is_finished(run: Run) -> bool:
     return (run.folder / RESULT).exists() and bool(read_result(run.folder / RESULT))
+
+
+def _cut_outputs(log: Path) -> list[str]:
+    last_attempt = log.read_text(errors="replace").rpartition("\n$ ")[2]
+    batches = re.findall(r"(\d+) outputs were cut at (\d+) tokens", last_attempt)
+    if not batches:
+        return []
+    cut, cap = sum(int(count) for count, _ in batches), max(int(cap) for _, cap in batches)
+    return [f"{cut:,} outputs were cut at the cap of {cap} tokens, which --max-len-b sets"]
 
 
 class Execution:
@@ -137,6 +147,8 @@ class Execution:
         decoding_seconds = time.monotonic() - start
         self.stage = "scoring"
         score, predictions = score_output(output, run.data)
+        # The task itself says what it cut, so no guess from the outputs' lengths is needed.
+        score["warnings"] = _cut_outputs(run.folder / "generate.log")
         write_predictions(run.folder / PREDICTIONS, predictions)
 
         log_path = run.folder / "train.log"

@@ -22,6 +22,13 @@ SEED_SPACING = 1_000_000
 MAX_SEEDS = 1_000
 _GENERATE_FLAGS = ("--beam", "--max-len-a", "--max-len-b", "--max-output-length", "--lenpen")
 _FLAGS_FOR_BOTH = ("--cpu", "--task")
+_FLAGS_FOREIGN_TO = {
+    "baseline": ("--met-", "--meta-", "--maml-"),
+    "met": ("--meta-", "--maml-"),
+    "met_meta": ("--maml-",),
+    # With a weight it would be met_maml under the wrong name.
+    "maml": ("--met-",),
+}
 # `met run` relies on its own values of these.
 _RESERVED_FLAGS = """--seed --save-dir --user-dir --criterion --log-format --restore-file --no-save
     --no-last-checkpoints --no-save-optimizer-state --reset-optimizer --reset-dataloader
@@ -138,17 +145,32 @@ def _data_key(options: PrepareOptions) -> str:
     return digest([_fingerprints(given_options(asdict(options))), __version__])
 
 
+def _unmet_need(name: str, setting: Setting) -> str | None:
+    """What the setting would need for the option `name` to mean anything."""
+    if name in ("variants", "copies", "primitives") and setting["augment"] == "none":
+        return "--augment"
+    if name.startswith(_FLAGS_FOREIGN_TO.get(setting["method"], ())):
+        return f"--method other than {setting['method']}"
+    return None
+
+
+def _completed(settings: Iterable[Setting]) -> list[Setting]:
+    """With defaults, and without the options that are meant for other cells of the grid."""
+    whole = [{"method": "baseline", "augment": "none", "size": "small", **s} for s in settings]
+    kept = [{k: v for k, v in s.items() if not _unmet_need(k, s)} for s in whole]
+    used = {name for setting in kept for name in setting}
+    for setting in whole:
+        for name in setting.keys() - used:
+            shown = name if name.startswith("--") else flag(name)
+            raise InputError(f"{shown} needs {_unmet_need(name, setting)}")
+    return kept
+
+
 def _runs_of(setting: Setting, rules: Sequence[Rule], seeds: int, out: Path) -> list[Run]:
-    setting = {"method": "baseline", "augment": "none", "size": "small", **setting}
     if "model" not in setting:
         raise InputError(f"give --model: {', '.join(hyperparameters.known_values(rules, 'model'))}")
     for axis in RUN_AXES:
         choose(axis, setting[axis], hyperparameters.known_values(rules, axis))
-    if setting["augment"] == "none":
-        # In a grid with `none` among its augmenters, these are meant for the others.
-        setting = {
-            k: v for k, v in setting.items() if k not in ("variants", "copies", "primitives")
-        }
 
     stages = hyperparameters.resolve(rules, setting)
     for name, value in setting.items():
@@ -160,11 +182,6 @@ def _runs_of(setting: Setting, rules: Sequence[Rule], seeds: int, out: Path) -> 
             stages["generate"][name] = value
         if name.startswith("--") and name not in _GENERATE_FLAGS:
             stages["train"][name] = value
-    if stages["train"].get("--criterion") == "cross_entropy":
-        # So are these, in a grid with the baseline among its methods.
-        for flags in (setting, stages["train"]):
-            for name in [name for name in flags if re.match("--(met|meta|maml)-", name)]:
-                del flags[name]
 
     given = given_options(stages["prepare"])
     options = PrepareOptions(
@@ -187,5 +204,5 @@ def plan_runs(
     out = out.resolve()
     if ":" in str(out):
         raise InputError(f"{out}: fairseq reads a colon in a data path as a list; rename it")
-    runs = {run.folder: run for s in settings for run in _runs_of(s, rules, seeds, out)}
+    runs = {run.folder: run for s in _completed(settings) for run in _runs_of(s, rules, seeds, out)}
     return sorted(runs.values(), key=lambda run: run.seed)

@@ -19,7 +19,7 @@ from met_plugin.core.losses import UNLIKELIHOODS, rows_worth_a_gradient
 from met_plugin.criterions.batch import Batch, Scorer
 from met_plugin.criterions.training_set import Negatives, TrainingSet
 from met_plugin.models.adapter import MetModel
-from met_plugin.refusals import refuse, refusing_bad_input
+from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 
 Sample = dict[str, Any]
@@ -32,7 +32,7 @@ class MetConfig(FairseqDataclass):
     met_loss: str = option("sentence", f"the unlikelihood loss: {', '.join(UNLIKELIHOODS)}")
     met_edits: str = option("substitute", f"edits that make negatives, from {','.join(EDITS)}")
     met_skip_tolerance: float = option(
-        1e-3,
+        1e-4,
         "on a CPU, skip the backward pass of negatives whose losses sum to at most this share "
         "of the batch's loss; 0 skips none",
     )
@@ -56,6 +56,7 @@ class MetCriterion(FairseqCriterion):
             refuse("this criterion needs a translation task with one data folder (no colon)")
         if not (cfg.met_weight >= 0 and 0 <= cfg.met_skip_tolerance < 1):
             refuse("--met-weight must be 0 or more, and --met-skip-tolerance from 0 to below 1")
+        refuse_unconnected_ranks()
         edits = cfg.met_edits.split(",")
         with refusing_bad_input():
             self._unlikelihood = choose("--met-loss", cfg.met_loss, UNLIKELIHOODS)

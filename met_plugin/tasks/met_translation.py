@@ -16,7 +16,7 @@ from torch import Tensor
 
 from data_prep.folder import PreparedFolder
 from data_prep.matching import FAIRSEQ_LENGTH_CAP, percent
-from met_plugin.refusals import refuse, refusing_bad_input
+from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 from met_plugin.tasks.shuffled_pairs import ShuffledPairs
 
@@ -111,6 +111,7 @@ class MetTranslationTask(TranslationTask):
         return super().get_batch_iterator(*args, **kwargs | {"required_batch_size_multiple": 1})
 
     def begin_epoch(self, epoch: int, model: Any) -> None:
+        refuse_unconnected_ranks()
         self._epoch = epoch
 
     def train_step(

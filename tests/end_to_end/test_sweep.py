@@ -1,0 +1,145 @@
+"""`met run`, with the real fairseq commands."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+import torch
+
+from met_lab.sweep import checkpoints
+from met_lab.sweep.hyperparameters import load_rules
+from met_lab.sweep.plan import plan_runs
+from met_lab.sweep.slurm import RunJob
+from tests.helpers import FORMAT_1, OUR_MODELS, OWN_DATA, SAMPLES, environment, run, words
+
+pytestmark = pytest.mark.end_to_end
+
+FLAGS = (
+    f"-- {OUR_MODELS['met_lstm']} --max-update 60 --batch-size 16 --lr 0.03 "
+    "--save-interval-updates 7 --max-len-b 12 --cpu"
+)
+
+
+def sweep(out, *options):
+    return words(
+        "met run", *OWN_DATA, "--model lstm --method met --threads 1 --out", out, *options, FLAGS
+    )
+
+
+def start(out, *options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(
+        sweep(out, *options), env=environment(), start_new_session=True, **pipes
+    )
+
+
+def finish(process):
+    output, _ = process.communicate(timeout=300)
+    assert process.returncode == 0, output
+    return output
+
+
+def first_run(out):
+    (folder,) = out.glob("runs/*/seed1")
+    return folder
+
+
+def assert_same_run(out, other):
+    for name in ("checkpoints/checkpoint_best.pt", "checkpoints/checkpoint_last.pt"):
+        ours, theirs = (torch.load(first_run(folder) / name)["model"] for folder in (out, other))
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+def result_of(out):
+    return json.loads((first_run(out) / "result.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """Two sweeps started together on one folder."""
+    out = tmp_path_factory.mktemp("with space")
+    for process in [start(out, "--seeds 2 --jobs 1") for _ in range(2)]:
+        finish(process)
+    return out
+
+
+def test_two_sweeps_on_one_folder_do_each_run_once_and_keep_its_record(unbroken):
+    logs = [path.read_text() for path in unbroken.glob("runs/*/seed*/train.log")]
+    assert [log.count("$ fairseq-train") for log in logs] == [1, 1]
+    kept = {path.name for path in (first_run(unbroken) / "checkpoints").iterdir()}
+    assert kept == {"checkpoint_best.pt", "checkpoint_last.pt"}
+    result = result_of(unbroken)
+    assert result["dev_exact_match"] == max(result["curves"]["dev_exact_match"].values())
+    assert (result["total"], result["seed"], result["hardware"]["threads"]) == (15, 1, 1)
+    assert "cut at the cap of 12 tokens" in result["warnings"][0]
+    assert result["options"]["train"]["--lr"] == "0.03"
+    assert result["versions"]["torch"] and result["data_hashes"]["test"] and result["time"]
+    rows = (first_run(unbroken) / "predictions.jsonl").read_text().splitlines()
+    assert sum(json.loads(row)["correct"] for row in rows) == result["correct"]
+    assert "2 finished before" in finish(start(unbroken, "--seeds 2"))
+    assert result_of(unbroken) == result
+
+
+def test_a_sweep_killed_again_and_again_ends_with_the_same_weights_and_score(unbroken, tmp_path):
+    shutil.copytree(unbroken / "data", tmp_path / "data")
+    for sign, kill, number, status in [
+        ("checkpoints/checkpoint_2_7.pt", os.killpg, signal.SIGINT, 130),
+        ("checkpoints/checkpoint_5_21.pt", os.kill, signal.SIGKILL, -signal.SIGKILL),
+        ("generate.log", os.killpg, signal.SIGKILL, -signal.SIGKILL),
+    ]:
+        process = start(tmp_path)
+        while process.poll() is None and not list(tmp_path.glob(f"runs/*/*/{sign}")):
+            time.sleep(0.005)
+        kill(process.pid, number)
+        output, _ = process.communicate(timeout=60)
+        assert (process.returncode, "Traceback" in output) == (status, False), output
+    last_line = finish(start(tmp_path)).splitlines()[-1]
+    assert last_line.endswith(f"{result_of(unbroken)['exact_match']:.2f}%")
+    assert (
+        result_of(tmp_path)["curves"]["dev_exact_match"]
+        == result_of(unbroken)["curves"]["dev_exact_match"]
+    )
+    assert_same_run(tmp_path, unbroken)
+
+
+def test_a_checkpoint_cut_while_it_was_copied_is_recovered(tmp_path):
+    whole = (FORMAT_1 / "met_lstm.pt").read_bytes()
+    (tmp_path / "checkpoint_last.pt").write_bytes(whole[:5000])
+    assert (checkpoints.recover(tmp_path), list(tmp_path.iterdir())) == (0, [])
+    (tmp_path / "checkpoint_last.pt").write_bytes(whole[:5000])
+    (tmp_path / "checkpoint_1_2.pt").write_bytes(whole)
+    assert checkpoints.recover(tmp_path) == 100
+    assert (tmp_path / "checkpoint_last.pt").read_bytes() == whole
+
+
+def test_the_dry_run_is_a_script_that_does_the_same(unbroken, tmp_path):
+    out = tmp_path / "with space"
+    script = finish(start(out, "--dry-run"))
+    assert not out.exists()
+    (tmp_path / "sweep.sh").write_text(script)
+    done = run("bash", tmp_path / "sweep.sh", env=os.environ)
+    assert done.stdout.endswith(f"{result_of(unbroken)['exact_match']:.2f}%\n")
+    assert_same_run(out, unbroken)
+
+
+def test_a_failed_run_shows_its_cause_and_log_and_stops_no_other(unbroken, tmp_path):
+    shutil.copytree(unbroken / "data", tmp_path / "data")
+    (tmp_path / "grid.yaml").write_text("grids:\n- --dropout: [2, 0.1]")
+    process = start(tmp_path, "--jobs 1 --recipe", tmp_path / "grid.yaml")
+    last_line = process.communicate(timeout=300)[0].splitlines()[-1]
+    assert (process.returncode, len(list(tmp_path.rglob("result.json")))) == (1, 1)
+    assert "--dropout must be at least 0" in last_line
+    assert last_line.endswith("train.log)")
+
+
+def test_a_preempted_slurm_job_is_queued_again_as_the_same_run(tmp_path):
+    setting = {"train": SAMPLES / "train.tsv", "test": SAMPLES / "test.tsv", "model": "lstm"}
+    (planned,) = plan_runs([setting], load_rules(), 1, tmp_path)
+    again = pickle.loads(pickle.dumps(RunJob().checkpoint(planned, 1)))
+    assert isinstance(again.function, RunJob)
+    assert again.args[0].train_command() == planned.train_command()

@@ -1,0 +1,58 @@
+"""Tasks, models and criterions, built from flags as fairseq builds them."""
+
+from types import SimpleNamespace
+
+import torch
+from fairseq import options, tasks
+
+from tests.helpers import PLUGIN, TINY, words
+
+NO_RANDOMNESS = {
+    "met_transformer": "--dropout 0",
+    "met_lstm": "--dropout 0",
+    "embedding_attention_lstm": "--embedding-noise 0",
+    "lstm": "--dropout 0",
+    "transformer": "--dropout 0",
+}
+
+
+def build(*flags, data=TINY, task="met_translation"):
+    arguments = words(data, "--user-dir", PLUGIN, f"--task {task}", *flags)
+    args = options.parse_args_and_arch(options.get_training_parser(), arguments)
+    torch.manual_seed(0)
+    task = tasks.setup_task(args)
+    task.load_dataset("train")
+    return SimpleNamespace(
+        task=task, model=task.build_model(args), criterion=task.build_criterion(args)
+    )
+
+
+def batch_of(task, rows=range(12), subset="train", epoch=1):
+    dataset = task.dataset(subset)
+    return dataset.collater([dataset[row] for row in rows]) | {"epoch": epoch}
+
+
+def loss_and_gradient(built, sample, seed=0):
+    torch.manual_seed(seed)
+    built.model.zero_grad()
+    loss, _, _ = built.criterion(built.model, sample)
+    loss.backward()
+    gradients = [p.grad.flatten() for p in built.model.parameters() if p.grad is not None]
+    return loss.item(), torch.cat(gradients)
+
+
+def train_briefly(built, updates):
+    """Plain likelihood training, after which some negatives are likely and most are not."""
+    optimizer = torch.optim.Adam(built.model.parameters(), 0.02)
+    sample = batch_of(built.task, range(77))
+    for _ in range(updates):
+        output = built.model(**sample["net_input"])
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(
+            output[0], built.model.get_targets(sample, output)
+        ).backward()
+        optimizer.step()
+
+
+def relative_error(actual, expected):
+    return ((actual - expected).norm() / expected.norm()).item()

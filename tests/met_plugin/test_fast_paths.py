@@ -1,0 +1,177 @@
+"""Each fast path against the plain formula, in float64: equal to 1e-9 unless a test says more."""
+
+import math
+
+import pytest
+import torch
+from torch import nn
+
+from met_plugin.core import embedding_attention, lstm, randomness
+from met_plugin.core.interface import Tokens
+from met_plugin.core.shared_weight import repeated_product
+from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
+from met_plugin.criterions.met import MetConfig
+from tests.helpers import OUR_MODELS, tiny
+from tests.met_plugin.building import (
+    batch_of,
+    build,
+    loss_and_gradient,
+    relative_error,
+    train_briefly,
+)
+
+VOCABULARY = 9
+
+
+def plain_attention(block, queries, keys, values, causal=False):
+    """Shaw et al.'s equations, for one sentence, with a vector for each pair of positions."""
+    q, k, v = (x.unflatten(1, (block.heads, -1)).transpose(0, 1) for x in (queries, keys, values))
+    offset = torch.arange(len(keys)) - torch.arange(len(queries))[:, None]
+    clip, table = block.attention.clip, block.attention.positions
+    r = table[offset.clamp(-clip, clip) + clip] if clip else q.new_zeros(*offset.shape, 1)
+    scores = (q[:, :, None] * (k[:, None] + r)).sum(3) / math.sqrt(q.size(2))
+    weights = scores.masked_fill((offset > 0) & causal, -math.inf).softmax(2)
+    return block.out((weights[..., None] * (v[:, None] + r)).sum(2).transpose(0, 1).flatten(1))
+
+
+def plain_transformer(encoder, decoder, source, previous):
+    def stack(side, tokens, memory):
+        x = side.embed(tokens) * side.shape.embed_scale
+        for layer, (own, ffn) in enumerate(zip(side.attend, side.feed_forward, strict=True)):
+            projected = own.query_key_value(own.norm(x)).chunk(3, 1)
+            x = x + plain_attention(own, *projected, causal=memory is not None)
+            if memory is not None:
+                cross = side.read_source[layer]
+                query = cross.query(cross.norm(x))
+                x = x + plain_attention(cross, query, *cross.key_value(memory).chunk(2, 1))
+            x = x + ffn.down(ffn.up(ffn.norm(x)).relu())
+        return side.norm(x)
+
+    return decoder.output(stack(decoder, previous, stack(encoder, source, None)))
+
+
+def torch_cell(x, state, from_input, from_hidden, bias):
+    return torch.lstm_cell(x[None], state, from_input, from_hidden, bias, torch.zeros_like(bias))
+
+
+def plain_lstm(encoder, decoder, source, previous):
+    width = encoder.key.in_features
+    zeros = torch.zeros(1, width, dtype=torch.float64)
+    states, values, logits = [(zeros, zeros)] * len(encoder.layers), [], []
+    for x in encoder.embed(source):
+        for at, layer in enumerate(encoder.layers):
+            states[at] = torch_cell(x, states[at], layer.from_input, layer.from_hidden, layer.bias)
+            x = states[at][0][0]
+        values.append(x)
+    values, feed = torch.stack(values), zeros[0]
+    combine = torch.cat([decoder.feed_from_embedding, decoder.feed_from_rest], 1)
+    for embedded in decoder.embed(previous):
+        x = torch.cat([embedded, feed])
+        for at, weight in enumerate(decoder.gates):
+            from_input, from_hidden = weight.chunk(2, 1)
+            if at == 0:
+                from_input = torch.cat([decoder.gates_from_embedding, from_input], 1)
+            states[at] = torch_cell(x, states[at], from_input, from_hidden, decoder.biases[at])
+            x = states[at][0][0]
+        context = (encoder.key(values) @ x).softmax(0) @ values
+        feed = combine @ torch.cat([embedded, feed, x, context]) + decoder.feed_bias
+        logits.append(decoder.output(feed))
+    return torch.stack(logits)
+
+
+def plain_embedding_attention(encoder, decoder, source, previous):
+    embedded = encoder.embed(source)
+    states, last = encoder.lstm(embedded)
+    queries, _ = decoder.lstm(decoder.embed(previous), [part.sum(0, True) for part in last])
+    return decoder.output((queries @ encoder.key(states).T).softmax(1) @ embedded)
+
+
+def networks(name):
+    torch.manual_seed(0)
+    if name == "transformer":
+        shape = Shape(width=8, ffn_width=12, heads=2, clip=3, embed_scale=2, dropout=0)
+        sides = (side(VOCABULARY, 2, shape) for side in (TransformerEncoder, TransformerDecoder))
+        return *sides, plain_transformer
+    if name == "lstm":
+        sides = (side(VOCABULARY, 2, 5, 6, 0) for side in (lstm.LstmEncoder, lstm.LstmDecoder))
+        return *sides, plain_lstm
+    return (
+        embedding_attention.EmbeddingAttentionEncoder(VOCABULARY, 5, 6, 0, False),
+        embedding_attention.EmbeddingAttentionDecoder(VOCABULARY, 5, 6, 5, False),
+        plain_embedding_attention,
+    )
+
+
+def derivatives(loss, weights):
+    """The loss, its gradient, and the gradient of that gradient's squared norm."""
+    first = torch.cat([g.flatten() for g in torch.autograd.grad(loss, weights, create_graph=True)])
+    second = torch.autograd.grad(first.square().sum(), weights)
+    return loss, first, torch.cat([g.flatten() for g in second])
+
+
+@pytest.mark.parametrize("name", ["transformer", "lstm", "embedding_attention"])
+def test_packed_networks_equal_one_sentence_at_a_time(name):
+    encoder, decoder, plain = networks(name)
+    weights = list(nn.ModuleList([encoder, decoder]).double().parameters())
+    sources, previous = (
+        [torch.randint(VOCABULARY, (length,)) for length in lengths]
+        for lengths in ([3, 14, 1, 7, 7], [26, 2, 13, 1, 13])
+    )
+    packed = [Tokens(torch.cat(s), torch.tensor(list(map(len, s)))) for s in (sources, previous)]
+    fast = decoder(packed[1], encoder(packed[0]))
+    slow = torch.cat(
+        [plain(encoder, decoder, *pair) for pair in zip(sources, previous, strict=True)]
+    )
+    results = (derivatives(-logits.log_softmax(1)[:, 0].sum(), weights) for logits in (fast, slow))
+    for actual, expected in zip(*results, strict=True):
+        assert relative_error(actual, expected) < 1e-9
+
+
+def test_repeated_product_matches_finite_differences_to_second_order():
+    def recur(weight, x):
+        product = repeated_product(weight)
+        return product(product(x).tanh()[:1]).tanh()
+
+    inputs = [torch.randn(rows, 3, dtype=torch.float64, requires_grad=True) for rows in (3, 2)]
+    assert torch.autograd.gradcheck(lambda weight: recur(weight, inputs[1]), inputs[:1])
+    assert torch.autograd.gradgradcheck(recur, inputs)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.4])
+def test_dropout_drops_independently_at_its_rate_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropped = randomness.dropout(torch.ones(250_000, 4), rate, torch.arange(250_000))
+    # The four columns come from the four quarters of one random integer.
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.004)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.004)
+    assert (torch.corrcoef(dropped.T) - torch.eye(4)).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("criterion", ["met", "met_meta --meta-lr 0.01"])
+@pytest.mark.parametrize("arch", OUR_MODELS)
+def test_skipping_negatives_keeps_the_loss_and_nearly_all_the_gradient(
+    arch, criterion, monkeypatch
+):
+    """With dropout and noise on. The stated tolerance is 0.5% of the gradient's norm."""
+    fast, plain = (
+        build(tiny(arch), f"--criterion {criterion} --met-skip-tolerance {tolerance}")
+        for tolerance in (MetConfig.met_skip_tolerance, 0)
+    )
+    train_briefly(fast, 100)
+    plain.model.double().load_state_dict(fast.model.double().state_dict())
+    kept, replaying = [], randomness.replaying
+    monkeypatch.setattr(
+        randomness, "replaying", lambda draws, rows: kept.append(rows) or replaying(draws, rows)
+    )
+    sample = batch_of(fast.task, range(77))
+    (loss, gradient), (plain_loss, plain_gradient) = (
+        loss_and_gradient(built, sample) for built in (fast, plain)
+    )
+    assert 0 < kept[0].sum() < len(kept[0])
+    # A repeated negative with other dropout would change the loss.
+    assert loss == pytest.approx(plain_loss, rel=1e-9)
+    assert relative_error(gradient, plain_gradient) < 5e-3
+    # Skipping every negative would be far worse.
+    plain.criterion._weight = 0
+    nll_gradient = loss_and_gradient(plain, sample)[1]
+    assert (gradient - plain_gradient).norm() < 0.3 * (nll_gradient - plain_gradient).norm()

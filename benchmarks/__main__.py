@@ -1,0 +1,41 @@
+"""Measure everything in one run, on an otherwise idle machine, and print Markdown."""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from benchmarks import measurements
+from benchmarks.cases import make_ready
+from met_lab.sweep import machine
+
+PARTS = {
+    "training": measurements.training,
+    "decoding": measurements.decoding,
+    "overhead": measurements.overhead,
+    "commands": measurements.commands,
+    "scaling": measurements.scaling,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"), help="kept for reuse")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--updates", type=int, default=10, help="timed updates for each figure")
+    parser.add_argument("--pretraining", type=float, default=1, help="factor on its length")
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+    make_ready(work, arguments.pretraining)
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    print(
+        f"{machine.processor_name()}, {machine.core_count()} cores, {device}; {machine.versions()}"
+    )
+    for name in arguments.only:
+        print()
+        for line in PARTS[name](work, arguments.updates):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

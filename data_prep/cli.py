@@ -13,7 +13,7 @@ from data_prep import flags
 from data_prep.options import PrepareOptions, given_options
 from data_prep.pipeline import Progress
 from data_prep.prepare import prepare
-from data_prep.summary import summary_lines, warnings
+from data_prep.summary import summary_lines
 
 
 @contextmanager
@@ -61,5 +61,5 @@ def prepare_command(
         dataset, manifest = prepare(options, out, force, progress)
     print(f"prepared   {out}", flush=True)
     print(*summary_lines(dataset, manifest), sep="\n", flush=True)
-    for warning in warnings(dataset):
+    for warning in manifest["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The one kind of error that users see as a line instead of a traceback."""
 
+import io
 import sys
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -19,6 +20,8 @@ def choose(kind: str, name: str, registry: Mapping[str, T]) -> T:
 
 def run_command(command: Callable[[], object]) -> None:
     """Run a command line, turning bad input and file errors into one line and exit 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale.
     try:
         command()
     except InputError as error:

@@ -20,6 +20,8 @@ _MANIFEST_KEYS = (
     "selection",
     "target_format",
     "audit",
+    "notes",
+    "warnings",
     "fresh_target_tokens",
 )
 

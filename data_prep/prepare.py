@@ -11,6 +11,7 @@ from data_prep.binarize import binarize
 from data_prep.options import FILE_OPTIONS, PrepareOptions
 from data_prep.pairs import hash_pairs
 from data_prep.pipeline import Dataset, Progress, build_dataset
+from data_prep.summary import warnings
 
 
 def prepare(
@@ -65,5 +66,7 @@ def _facts(options: PrepareOptions, dataset: Dataset) -> dict[str, Any]:
             **{subset: len(pairs) for subset, pairs in dataset.subsets.items()},
         },
         "hashes": {subset: hash_pairs(pairs) for subset, pairs in dataset.originals.items()},
+        "notes": dataset.notes,
+        "warnings": list(warnings(dataset)),
         "audit": audit_leaks(dataset.originals["train"], train, test, dataset.classes),
     }

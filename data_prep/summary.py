@@ -7,12 +7,13 @@ from itertools import islice
 from typing import Any
 
 from data_prep.classes import members_by_class
-from data_prep.corpus import describe_selection
+from data_prep.corpus import LAST_CHECKPOINT, describe_selection
 from data_prep.negatives import NegativeSampler
 from data_prep.pairs import Pair, source_words, target_words
 from data_prep.pipeline import Dataset
 
 _GIANT_CLASS_SHARE = 0.9
+_FEWEST_USEFUL_DEV_ROWS = 10
 _ROWS_TO_SAMPLE_FROM = 2_000
 
 
@@ -74,8 +75,9 @@ def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
             f"{name} {settings['variants']} variants, up to {settings['copies']} copies; changes "
             f"{len(changed):,} words: {_some(changed)}"
         )
-    shared = [words for words in members_by_class(dataset.classes).values() if len(words) > 1]
-    alone = len(dataset.classes) - sum(map(len, shared))
+    classes = members_by_class({word: dataset.classes[word] for word in frequency})
+    shared = [words for words in classes.values() if len(words) > 1]
+    alone = len(classes) - len(shared)
     yield f"classes    {len(shared):,} with two words or more; {alone:,} words stand alone"
     for words in sorted(shared, key=len, reverse=True)[:5]:
         yield f"           {len(words):,} words: {_some(commonest_first(words), 8)}"
@@ -86,7 +88,17 @@ def warnings(dataset: Dataset) -> Iterator[str]:
     """Reasons why a method cannot work on this data."""
     if not dataset.lexicon:
         yield "the lexicon is empty, so no augmenter can work; give --lexicon"
-    words = source_words(dataset.originals["train"])
+    words = Counter(word for pair in dataset.originals["train"] for word in set(pair.source))
+    for settings in dataset.augmentation.values():
+        seen_once = sum(words[word] == 1 for word in settings["primitives"])
+        if seen_once > len(settings["primitives"]) / 2:
+            yield (
+                f"{seen_once:,} of the changed words are in one sentence only, where the lexicon "
+                "is a guess; --min-count 2 leaves them alone"
+            )
+    dev_rows = len(dataset.subsets["valid"])
+    if dev_rows < _FEWEST_USEFUL_DEV_ROWS and dataset.selection != LAST_CHECKPOINT:
+        yield f"a dev set of {dev_rows} picks the checkpoint almost at random; try --dev-fraction 0"
     largest = max(Counter(dataset.classes.get(word, word) for word in words).values())
     if len(set(dataset.classes.values())) == len(dataset.classes):
         yield "no class has two words, so MET has no word to substitute; give --classes"

@@ -112,6 +112,8 @@ def _unnamed_columns(
             f"{place}: only one column, so a side is empty; a title needs a header row below it, "
             "and two parallel files need --train-target and --test-target"
         )
+    if find_name([cell.strip('"') for cell in first.cells if '"' in cell], None, SOURCE_NAMES):
+        raise InputError(f"{place}: a quoted header, but a TSV's quotes are text; save it as CSV")
     if any(find_name(first.cells, None, usual) for usual in (SOURCE_NAMES, TARGET_NAMES)):
         raise InputError(
             f"{place}: this may be a header; name the columns with --source-column and "

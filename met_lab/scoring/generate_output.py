@@ -1,6 +1,7 @@
 """Reading what fairseq-generate printed, and refusing it unless it is complete."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +56,7 @@ def _output_text(fields: str, place: str) -> str:
 
 
 def read_generate_output(path: Path) -> GenerateOutput:
-    *lines, unfinished = read_text(path).split("\n")
+    *lines, unfinished = unicodedata.normalize("NFC", read_text(path)).split("\n")
     if _LAST_LINE.match(unfinished):
         lines.append(unfinished)
     elif re.match(r"[STHD]-", unfinished):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 
 from data_prep import flags
 from data_prep.errors import InputError
+from data_prep.folder import PreparedFolder
 from data_prep.options import given_options
 
 if TYPE_CHECKING:
@@ -118,6 +120,7 @@ def _sweep(
         print("stopped; the same command goes on from here", file=sys.stderr)
         raise typer.Exit(130) from None
 
+    _repeat_remarks_on_data(runs)
     if finished := [run.folder / RESULT for run in runs if run.folder not in failures]:
         print_report(build_report(finished))
         if len(runs) == 1:
@@ -127,3 +130,15 @@ def _sweep(
             print(f"error: {run.label}: {failures[run.folder]}", file=sys.stderr)
     if failures:
         raise typer.Exit(1)
+
+
+def _repeat_remarks_on_data(runs: Sequence["Run"]) -> None:
+    """What `met prepare` wanted the user to check, which went to its log."""
+    remarks = []
+    for data in dict.fromkeys(run.data for run in runs):
+        with suppress(InputError):  # Its runs have failed, and say why.
+            manifest = PreparedFolder(data).manifest
+            remarks += [f"note: {text}" for text in manifest["notes"]]
+            remarks += [f"warning: {text}" for text in manifest["warnings"]]
+    for remark in dict.fromkeys(remarks):
+        print(remark, file=sys.stderr)

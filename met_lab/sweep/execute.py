@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import threading
 import time
@@ -29,6 +30,10 @@ _POLL_SECONDS = 0.2
 
 class RunFailed(Exception):
     """The message gives the cause, and the log where there is one."""
+
+
+class Terminated(RunFailed):
+    """Something outside asked the run's process to end."""
 
 
 class Stopped(Exception):
@@ -115,6 +120,8 @@ class Execution:
         if self._stop.wait(_POLL_SECONDS):
             raise Stopped
         cause = last_line(log.read_text(encoding="utf-8", errors="replace")).removeprefix("error: ")
+        if process.returncode == -signal.SIGTERM:
+            raise Terminated(f"it was terminated from outside (log: {log})")
         if process.returncode < 0:
             cause = f"killed by signal {-process.returncode}, perhaps for lack of memory"
         raise RunFailed(f"{cause} (log: {log})")

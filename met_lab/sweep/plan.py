@@ -200,7 +200,7 @@ def plan_runs(
 ) -> list[Run]:
     """Each distinct run once. All first seeds come first, so a table fills evenly."""
     if not (isinstance(seeds, int) and 1 <= seeds <= MAX_SEEDS):
-        raise InputError(f"the number of seeds must be from 1 to {MAX_SEEDS:,}, not {seeds}")
+        raise InputError(f"the number of seeds must be from 1 to {MAX_SEEDS:,}, not {seeds!r}")
     out = out.resolve()
     if ":" in str(out):
         raise InputError(f"{out}: fairseq reads a colon in a data path as a list; rename it")

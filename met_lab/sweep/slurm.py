@@ -1,6 +1,8 @@
 """Runs as Slurm jobs, through submitit."""
 
 import shutil
+import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,19 +11,44 @@ import submitit
 
 from data_prep.errors import InputError
 from data_prep.programs import last_line
-from met_lab.sweep.execute import Execution, is_finished
+from met_lab.sweep.execute import Execution, Terminated, is_finished
 from met_lab.sweep.plan import Run
 from met_lab.sweep.view import SweepView
 
 _DEFAULT_MINUTES = 24 * 60
 _MAX_REQUEUES_AFTER_TIMEOUT = 100
+_SECONDS_UNTIL_SLURM_KILLS = 900
+_SECONDS_BETWEEN_QUESTIONS = 20
 
 
 class RunJob(submitit.helpers.Checkpointable):
     """submitit queues it again when it is preempted or times out; the run then resumes."""
 
     def __call__(self, run: Run, threads: int) -> None:
-        Execution(run, threads).carry_out()
+        try:
+            Execution(run, threads).carry_out()
+        except Terminated:
+            # Slurm is preempting the job and will end us too; failing now would keep it from
+            # being queued again.
+            time.sleep(_SECONDS_UNTIL_SLURM_KILLS)
+            raise
+
+
+class _Queue:
+    """Which jobs Slurm still holds. submitit would ask sacct, which not every cluster has."""
+
+    def __init__(self, jobs: Sequence[submitit.Job]) -> None:
+        self._held = {job.job_id for job in jobs}
+        self._asked = time.monotonic()
+
+    def holds(self, job: submitit.Job) -> bool:
+        if time.monotonic() - self._asked > _SECONDS_BETWEEN_QUESTIONS:
+            command = ["squeue", "--me", "--noheader", "--array", "--all", "--format=%i"]
+            done = subprocess.run(command, capture_output=True, text=True)
+            self._asked = time.monotonic()
+            if done.returncode == 0:
+                self._held = set(done.stdout.split())
+        return job.job_id in self._held
 
 
 def _parameters(options: Sequence[str], threads: int) -> dict[str, Any]:
@@ -47,9 +74,10 @@ def run_on_slurm(runs: Sequence[Run], threads: int, options: Sequence[str]) -> d
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
     jobs = list(zip(runs, submitted, strict=True))
+    queue = _Queue(submitted)
 
     def stage(run: Run, job: submitit.Job) -> str:
-        ended = job.done()
+        ended = not queue.holds(job)
         if is_finished(run):
             return "done"
         return (
@@ -68,4 +96,4 @@ def run_on_slurm(runs: Sequence[Run], threads: int, options: Sequence[str]) -> d
 
 
 def _cause(job: submitit.Job) -> str:
-    return f"{last_line(job.stderr() or job.state)} (Slurm's log: {job.paths.stderr})"
+    return f"{last_line(job.stderr() or '')} (Slurm's log: {job.paths.stderr})"

@@ -123,6 +123,7 @@ def test_own_lexicon_and_classes_replace_ours(tmp_path):
     [
         ("a b\tX Y\nb a\tY Z\na\tW V\nb\tU T\n", "the lexicon is empty"),
         ("a\tA A\nb\tB B\nc\tC C\n", "one class holds 3 of 3 words"),
+        ("a\tA A\n", "a dev set of 1 picks"),
         ("a b\tA B\n", "no class has two words"),
         ("a\tf(a)\nb a\tg(f(a))\n", "--split-punctuation"),
     ],

@@ -79,6 +79,7 @@ def test_a_row_that_is_no_pair_is_reported(tmp_path):
         ("a.tsv", "a\tA\ninput\toutput\n", "line 1: this may be a pair or a title"),
         ("a.tsv", "src\ttgt\na\tA\nsrc\ttgt\n", "line 3: the header stands here again"),
         ("a.tsv", "src\tinput\ttgt\na\tb\tA\n", "line 1: several columns could be the source"),
+        ("a.tsv", '"src"\t"tgt"\n"a"\t"A"\n', "line 1: a quoted header"),
         ("a.tsv", "src\ttgt\n", "holds no pairs"),
         ("a.tsv", "a " * 1001 + "\tA", "line 1: the source has 1,001 tokens"),
         ("a.tsv", "a" * 100_001, "line 1: more than 100,000 characters"),

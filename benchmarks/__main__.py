@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"), help="kept for reuse")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--updates", type=int, default=10, help="timed updates for each figure")
+    parser.add_argument("--updates", type=int, default=6, help="timed updates for each figure")
     parser.add_argument("--pretraining", type=float, default=1, help="factor on its length")
     arguments = parser.parse_args()
     work = arguments.work.resolve()

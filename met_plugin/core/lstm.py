@@ -1,6 +1,7 @@
 """The attentional LSTM with input feeding of Jiang et al., Appendix B.3."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +10,7 @@ from met_plugin.core.attention import blocking_bias, dot_attention
 from met_plugin.core.interface import Decoder, Encoder, State, Tokens
 from met_plugin.core.packing import TimeMajor, length_mask, padded
 from met_plugin.core.randomness import dropout
-from met_plugin.core.shared_weight import repeated_product
-
-Product = Callable[[Tensor], Tensor]
+from met_plugin.core.shared_weight import Product, repeated_product
 
 
 def _lstm_weight(width: int, *shape: int) -> nn.Parameter:
@@ -95,8 +94,8 @@ class LstmDecoder(Decoder):
             nn.functional.linear(embedded, self.feed_from_embedding, self.feed_bias),
         )
 
-    def _products(self) -> list[Product]:
-        return [repeated_product(weight) for weight in (*self.gates, self.feed_from_rest)]
+    def _recurrent_weights(self) -> list[Tensor]:
+        return [*self.gates, self.feed_from_rest]
 
     def _advance(
         self, gates: Tensor, feed: Tensor, state: State, products: Sequence[Product], rows: Tensor
@@ -125,7 +124,7 @@ class LstmDecoder(Decoder):
         parts = (
             part.split(order.rows_per_step.tolist()) for part in self._from_embeddings(embedded)
         )
-        products, feeds = self._products(), []
+        products, feeds = list(map(repeated_product, self._recurrent_weights())), []
         for gates, feed in zip(*parts, strict=True):
             if len(gates) < len(state["feed"]):
                 state = {name: part[: len(gates)] for name, part in state.items()}
@@ -140,5 +139,6 @@ class LstmDecoder(Decoder):
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, Tensor]:
         rows = torch.arange(len(tokens), device=tokens.device)
         gates, feed = self._from_embeddings(self.embed(tokens))
-        weights = self._advance(gates, feed, state, self._products(), rows)
+        products = [partial(nn.functional.linear, weight=w) for w in self._recurrent_weights()]
+        weights = self._advance(gates, feed, state, products, rows)
         return self.output(state["feed"]), weights

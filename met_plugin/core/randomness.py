@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -61,11 +62,11 @@ def _drawn_like(x: Tensor, owners: Tensor, draw: Callable[[], Tensor]) -> Tensor
 
 
 def _scaled_mask(x: Tensor, rate: float) -> Tensor:
-    """Four 16-bit draws from each random integer, several times faster than `bernoulli_`."""
-    integers = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device)
-    levels = integers.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+    """Four 16-bit draws from each integer of a fast generator, which torch's own one seeds."""
+    generator = np.random.SFC64(int(torch.randint(2**62, ())))
+    levels = generator.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
     dropped = min(round(rate * _LEVELS), _LEVELS - 1)
-    kept = (levels >= dropped - _LEVELS // 2).view(torch.uint8)
+    kept = torch.from_numpy((levels >= dropped).view(np.uint8)).view(x.shape)
     return kept.to(x.dtype).mul_(_LEVELS / (_LEVELS - dropped))
 
 

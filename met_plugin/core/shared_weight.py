@@ -3,16 +3,41 @@
 Autograd would build its full-size gradient at each step and add them up, which takes longer
 than the products themselves. Here each step only leaves its input and gradient behind, and
 one product at the end of the backward pass makes the gradient. It holds to any order.
+
+A large matrix is also laid out once for oneDNN. Otherwise every product would do that again,
+which takes most of its time when few rows are left.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 _Notes = list[tuple[Tensor, Tensor]]
+Product = Callable[[Tensor], Tensor]
+_FEWEST_WEIGHTS_TO_LAY_OUT = 2**18
+
+
+def _fixed_product(weight: Tensor) -> Product:
+    """x (B, I) -> x W^T (B, O), without a graph."""
+    onednn = torch.ops.mkldnn
+    worthwhile = weight.dtype == torch.float32 and weight.numel() >= _FEWEST_WEIGHTS_TO_LAY_OUT
+    if not (worthwhile and hasattr(onednn, "_reorder_linear_weight")):
+        return partial(torch.nn.functional.linear, weight=weight)
+    laid_out = onednn._reorder_linear_weight(weight.contiguous(), 32)
+    return lambda x: onednn._linear_pointwise(x.contiguous(), laid_out, None, "none", [], "")
+
+
+class _Weight:
+    def __init__(self, values: Tensor) -> None:
+        self._values = values
+        self.times = _fixed_product(values)
+
+    @cached_property
+    def times_transposed(self) -> Product:
+        return _fixed_product(self._values.T)
 
 
 class _Collect(torch.autograd.Function):
@@ -33,25 +58,28 @@ class _Collect(torch.autograd.Function):
 class _Use(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, link: Tensor, weight: Tensor, notes: _Notes, transposed: bool
+        ctx: Any, x: Tensor, link: Tensor, weight: _Weight, notes: _Notes, transposed: bool
     ) -> Tensor:
-        ctx.save_for_backward(x, link, weight)
-        ctx.notes, ctx.transposed = notes, transposed
-        return x @ (weight if transposed else weight.T)
+        ctx.save_for_backward(x, link)
+        ctx.weight, ctx.notes, ctx.transposed = weight, notes, transposed
+        return weight.times_transposed(x) if transposed else weight.times(x)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
-        x, link, weight = ctx.saved_tensors
+        x, link = ctx.saved_tensors
         ctx.notes.append((x, gradient) if ctx.transposed else (gradient, x))
-        back = _Use.apply(gradient, link, weight, ctx.notes, not ctx.transposed)
+        back = _Use.apply(gradient, link, ctx.weight, ctx.notes, not ctx.transposed)
         return back, None, None, None, None
 
 
-def repeated_product(weight: Tensor) -> Callable[[Tensor], Tensor]:
+def repeated_product(weight: Tensor) -> Product:
     """x (B, I) -> x W^T (B, O), for a weight (O, I) that one forward pass uses many times."""
-    plain = weight.is_cuda or torch.is_autocast_enabled("cpu")
-    if plain or not (torch.is_grad_enabled() and weight.requires_grad):
+    if weight.is_cuda or torch.is_autocast_enabled("cpu"):
+        return partial(torch.nn.functional.linear, weight=weight)
+    if not torch.is_grad_enabled():
+        return _fixed_product(weight)
+    if not weight.requires_grad:
         return partial(torch.nn.functional.linear, weight=weight)
     notes: _Notes = []
-    link, values = _Collect.apply(weight, notes), weight.detach()
+    link, values = _Collect.apply(weight, notes), _Weight(weight.detach())
     return lambda x: _Use.apply(x, link, values, notes, False)

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from data_prep.folder import PreparedFolder
 from data_prep.matching import FAIRSEQ_LENGTH_CAP, percent
+from met_plugin.allocator import keep_freed_memory
 from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 from met_plugin.tasks.shuffled_pairs import ShuffledPairs
@@ -113,6 +114,8 @@ class MetTranslationTask(TranslationTask):
     def begin_epoch(self, epoch: int, model: Any) -> None:
         refuse_unconnected_ranks()
         self._epoch = epoch
+        if not next(model.parameters()).is_cuda:
+            keep_freed_memory()
 
     def train_step(
         self, sample: Sample, model: Any, criterion: Any, optimizer: Any, *args: Any, **kwargs: Any

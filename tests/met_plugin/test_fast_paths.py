@@ -175,3 +175,21 @@ def test_skipping_negatives_keeps_the_loss_and_nearly_all_the_gradient(
     plain.criterion._weight = 0
     nll_gradient = loss_and_gradient(plain, sample)[1]
     assert (gradient - plain_gradient).norm() < 0.3 * (nll_gradient - plain_gradient).norm()
+
+
+def test_a_laid_out_matrix_gives_the_plain_products_to_second_order():
+    torch.manual_seed(0)
+    weight = (torch.randn(700, 400) / 20).requires_grad_()
+    x = torch.randn(5, 400, requires_grad=True)
+
+    def derivatives(product):
+        output = product(product(x).tanh()[:3, :400]).tanh().sum()
+        first = torch.autograd.grad(output, (weight, x), create_graph=True)
+        second = torch.autograd.grad(sum(part.square().sum() for part in first), (weight, x))
+        return output, *first, *second
+
+    plain = derivatives(lambda rows: rows @ weight.T)
+    for actual, expected in zip(derivatives(repeated_product(weight)), plain, strict=True):
+        assert (actual - expected).norm() < 1e-4 * expected.norm()
+    with torch.no_grad():
+        torch.testing.assert_close(repeated_product(weight)(x), x @ weight.T)

@@ -5,6 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from data_prep.augmenters import AUGMENTERS
+
+AUGMENTER_NAMES = ", ".join(["none", *AUGMENTERS])
+
 
 def _option(text: str, panel: str) -> Any:
     return typer.Option(help=text, rich_help_panel=panel, show_default=False)
@@ -26,6 +30,9 @@ SplitPunctuation = Annotated[
         help="Split targets like f(g(x)) at punctuation; they are joined again for scoring.",
         rich_help_panel=_OWN,
     ),
+]
+TargetFormatName = Annotated[
+    str | None, _option("For COGS: plain, short or tree; converted back for scoring.", _AUGMENT)
 ]
 LexiconFile = Annotated[Path | None, _option("Lines of: source word, tab, target token.", _OWN)]
 ClassesFile = Annotated[Path | None, _option("Lines of: source word, tab, class.", _OWN)]

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
-from data_prep.pairs import Pair, Sentence
+from data_prep.pairs import Pair
 
+T = TypeVar("T")
 Lexicon = dict[str, str]
 
 MAX_SOURCES_PER_TARGET = 3
 
 
-def _always_beside(sides: Iterable[tuple[Sentence, Sentence]]) -> dict[str, frozenset[str]]:
+def always_beside(sides: Iterable[tuple[Sequence[T], Sequence[T]]]) -> dict[T, frozenset[T]]:
     """For each word of the first side, the words that the second side holds every time."""
-    companions: dict[str, frozenset[str]] = {}
+    companions: dict[T, frozenset[T]] = {}
     for words, others in sides:
         present = frozenset(others)
         for word in set(words):
@@ -22,8 +24,8 @@ def _always_beside(sides: Iterable[tuple[Sentence, Sentence]]) -> dict[str, froz
 
 def induce_lexicon(pairs: Sequence[Pair]) -> Lexicon:
     """IsPrim(v, w) = suff(v, w) and (ness(v, w) or NoWinner(w))."""
-    implied = _always_beside((pair.source, pair.target) for pair in pairs)
-    necessary = _always_beside((pair.target, pair.source) for pair in pairs)
+    implied = always_beside((pair.source, pair.target) for pair in pairs)
+    necessary = always_beside((pair.target, pair.source) for pair in pairs)
     sufficient: dict[str, set[str]] = defaultdict(set)
     for word, tokens in implied.items():
         for token in tokens:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from data_prep.augmenters import find_augmenters
-from data_prep.benchmarks import BENCHMARKS
+from data_prep.augmenters import unmet_need
+from data_prep.benchmarks import BENCHMARKS, find_target_format
 from data_prep.errors import InputError, choose
 from data_prep.limits import MAX_TRAINING_ROWS, MAX_VARIANTS
 
@@ -41,6 +41,7 @@ class PrepareOptions:
     target_column: str | None = None
     case_column: str | None = None
     split_punctuation: bool = False
+    target_format: str | None = None
     lexicon: Path | None = None
     classes: Path | None = None
     augment: str = "none"
@@ -60,13 +61,21 @@ class PrepareOptions:
             raise InputError("name a benchmark, such as scan/jump, or give --train and --test")
         if self.valid is None:
             self._refuse(("valid_target",), "needs --valid")
-        if not find_augmenters(self.augment):
-            self._refuse(("variants", "copies", "primitives"), "needs --augment")
+        for name in OPTION_NAMES:
+            if need := unmet_need(name, self.augment):
+                self._refuse((name,), f"needs {need}")
+        if self.split_punctuation:
+            self._refuse(("target_format",), "cannot go with --split-punctuation")
+        find_target_format(self.format_name, self.benchmark)
         for name, (lowest, highest) in _RANGES.items():
             value = getattr(self, name)
             kinds = (int, float) if name in ("dev_fraction", "max_frequency") else int
             if value is not None and not (isinstance(value, kinds) and lowest <= value <= highest):
                 raise InputError(f"{flag(name)} must be from {lowest} to {highest:,}, not {value}")
+
+    @property
+    def format_name(self) -> str:
+        return "punctuation" if self.split_punctuation else self.target_format or "plain"
 
     def _refuse(self, names: tuple[str, ...], reason: str) -> None:
         for name in names:

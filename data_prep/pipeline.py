@@ -16,7 +16,7 @@ from data_prep.limits import MAX_SENTENCE_TOKENS
 from data_prep.options import PrepareOptions
 from data_prep.pairs import Pair, source_words, target_words
 from data_prep.readers.word_tables import read_word_table
-from data_prep.target_formats import TARGET_FORMATS
+from data_prep.target_formats import TargetFormat
 
 Progress = Callable[[str], None]
 
@@ -34,6 +34,8 @@ class Dataset:
     # The settings that each augmenter ran with.
     augmentation: dict[str, dict[str, Any]] = field(default_factory=dict)
     fresh_target_tokens: set[str] = field(default_factory=set)
+    # The lines of the files that augmenters add to the folder, by name.
+    files: dict[str, list[str]] = field(default_factory=dict)
 
 
 def build_dataset(options: PrepareOptions, progress: Progress = lambda step: None) -> Dataset:
@@ -44,7 +46,7 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
     train = corpus.train + corpus.added_after_augmentation
     check_row_count(len(train))
     originals = {"train": train, "valid": dev, "test": test, **corpus.extra_subsets}
-    target_format = "punctuation" if options.split_punctuation else "plain"
+    target_format = benchmark.target_formats[options.format_name]
     subsets = {name: _formatted(name, pairs, target_format) for name, pairs in originals.items()}
     early, late = subsets["train"][: len(corpus.train)], subsets["train"][len(corpus.train) :]
 
@@ -60,9 +62,10 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
     else:
         classes = benchmark.word_classes([pair.source for pair in train])
 
-    dataset = Dataset(originals, subsets, selection, target_format, lexicon, classes, corpus.notes)
-    progress("augmenting")
-    subsets["train"] = _augment(early, dataset, benchmark, options) + late
+    dataset = Dataset(
+        originals, subsets, selection, options.format_name, lexicon, classes, corpus.notes
+    )
+    subsets["train"] = _augment(early, dataset, benchmark, options, progress) + late
     words = source_words(subsets["train"])
     if options.classes:
         # Only now are the fresh words known, which an edited classes.tsv may list.
@@ -71,9 +74,8 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
     return dataset
 
 
-def _formatted(subset: str, pairs: list[Pair], target_format: str) -> list[Pair]:
-    encode = TARGET_FORMATS[target_format].encode
-    formatted = [pair._replace(target=encode(pair.target)) for pair in pairs]
+def _formatted(subset: str, pairs: list[Pair], target_format: TargetFormat) -> list[Pair]:
+    formatted = [pair._replace(target=target_format.encode(pair.target)) for pair in pairs]
     for pair in formatted:
         if len(pair.target) > MAX_SENTENCE_TOKENS:
             raise InputError(
@@ -120,7 +122,11 @@ def _choose_primitives(
 
 
 def _augment(
-    pairs: list[Pair], dataset: Dataset, benchmark: Benchmark, options: PrepareOptions
+    pairs: list[Pair],
+    dataset: Dataset,
+    benchmark: Benchmark,
+    options: PrepareOptions,
+    progress: Progress,
 ) -> list[Pair]:
     """Apply each augmenter in turn. Fresh words join the dataset's classes."""
     rng = random.Random(options.seed)
@@ -129,9 +135,10 @@ def _augment(
         taken |= source_words(subset) | target_words(subset)
     unaugmented = pairs
     for name, augmenter in find_augmenters(options.augment).items():
+        progress(f"augmenting with {name}")
         defaults = benchmark.augmenter_defaults.get(name, AugmenterDefaults())
         primitives = _choose_primitives(unaugmented, dataset.lexicon, benchmark, defaults, options)
-        if not primitives:
+        if augmenter.variants and not primitives:
             # Going on would label unaugmented data as augmented.
             cause = "no word of it is within the frequency limits" if dataset.lexicon else "empty"
             raise InputError(
@@ -147,14 +154,17 @@ def _augment(
             taken=taken,
             pool_names=benchmark.pool_names,
             rng=rng,
+            lexicon=dataset.lexicon,
+            target_format=benchmark.target_formats[dataset.target_format],
         )
-        pairs, origins = augmenter.apply(request)
-        for fresh, original in origins.items():
+        augmented = augmenter.apply(request)
+        pairs = augmented.pairs
+        for fresh, original in augmented.origins.items():
             dataset.classes.setdefault(fresh, dataset.classes[original])
-        dataset.augmentation[name] = {
-            "variants": request.variants,
-            "copies": request.copies,
-            "primitives": list(primitives),
-        }
+        dataset.files |= augmented.files
+        dataset.augmentation[name] = {"copies": request.copies, **augmented.facts}
+        if augmenter.variants:
+            renaming = {"variants": request.variants, "primitives": list(primitives)}
+            dataset.augmentation[name] |= renaming
     dataset.fresh_target_tokens = target_words(pairs) - target_words(unaugmented)
     return pairs

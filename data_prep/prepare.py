@@ -41,6 +41,8 @@ def _write_text(path: Path, dataset: Dataset) -> None:
         if dataset.target_format != "plain" and subset != "train":
             references = (" ".join(pair.target) for pair in dataset.originals[subset])
             folder.write_lines(path, folder.text_name(subset, "ref"), references)
+    for name, lines in dataset.files.items():
+        folder.write_lines(path, name, lines)
     by_class = sorted(dataset.classes.items(), key=lambda entry: entry[::-1])
     folder.write_lines(path, folder.LEXICON, map("\t".join, dataset.lexicon.items()))
     folder.write_lines(path, folder.CLASSES, map("\t".join, by_class))

@@ -39,8 +39,8 @@ def _samples(dataset: Dataset) -> Iterator[str]:
     rng = random.Random(0)
     train = dataset.subsets["train"]
     rows = rng.sample(train, min(len(train), _ROWS_TO_SAMPLE_FROM))
-    original_words = source_words(dataset.originals["train"])
-    for pair in islice((p for p in rows if not original_words.issuperset(p.source)), 3):
+    originals = {pair.source for pair in dataset.originals["train"]}
+    for pair in islice((p for p in rows if p.source not in originals), 3):
         yield f"augmented  {_text(pair.source)} -> {_text(pair.target)}"
     if len(set(dataset.classes.values())) < len(dataset.classes):
         known = {(pair.source, pair.target) for pair in train}
@@ -70,11 +70,15 @@ def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
     entries = (f"{word} -> {dataset.lexicon[word]}" for word in commonest_first(dataset.lexicon))
     yield f"lexicon    {len(dataset.lexicon):,} entries: {_some(entries)}"
     for name, settings in dataset.augmentation.items():
-        changed = commonest_first(settings["primitives"])
-        yield (
-            f"{name} {settings['variants']} variants, up to {settings['copies']} copies; changes "
-            f"{len(changed):,} words: {_some(changed)}"
-        )
+        if changed := commonest_first(settings.get("primitives", [])):
+            yield (
+                f"{name:10} {settings['variants']} variants, up to {settings['copies']} copies; "
+                f"changes {len(changed):,} words: {_some(changed)}"
+            )
+        else:
+            yield f"{name:10} {settings['new_rows']:,} new rows"
+        if "derived_percent" in settings:
+            yield f"           grammar.txt derives {settings['derived_percent']}% of training pairs"
     classes = members_by_class({word: dataset.classes[word] for word in frequency})
     shared = [words for words in classes.values() if len(words) > 1]
     alone = len(classes) - len(shared)
@@ -87,11 +91,12 @@ def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
 def warnings(dataset: Dataset) -> Iterator[str]:
     """Reasons why a method cannot work on this data."""
     if not dataset.lexicon:
-        yield "the lexicon is empty, so no augmenter can work; give --lexicon"
+        yield "the lexicon is empty, so no augmenter but concat can work; give --lexicon"
     words = Counter(word for pair in dataset.originals["train"] for word in set(pair.source))
     for settings in dataset.augmentation.values():
-        seen_once = sum(words[word] == 1 for word in settings["primitives"])
-        if seen_once > len(settings["primitives"]) / 2:
+        changed = settings.get("primitives", [])
+        seen_once = sum(words[word] == 1 for word in changed)
+        if seen_once > len(changed) / 2:
             yield (
                 f"{seen_once:,} of the changed words are in one sentence only, where the lexicon "
                 "is a guess; --min-count 2 leaves them alone"

@@ -1,19 +1,31 @@
 """Reversible rewritings of targets. Outputs are converted back before they are scored."""
 
 import unicodedata
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from data_prep.errors import InputError
-from data_prep.pairs import Sentence
+from data_prep.pairs import Pair, Sentence
 
+# Stands before an output that does not convert back. No reference can hold it.
+UNCONVERTED = "<unk>"
 _GLUE = "\uffed"  # On a punctuation mark: no space stood on this side.
 
 
+def _end_to_end(pairs: Sequence[Pair]) -> Sentence:
+    return tuple(chain.from_iterable(pair.target for pair in pairs))
+
+
 class TargetFormat(NamedTuple):
-    encode: Callable[[Sentence], Sentence]
-    decode: Callable[[Sentence], Sentence]
+    encode: Callable[[Sentence], Sentence] = tuple
+    # From an output and its source.
+    decode: Callable[[Sentence, Sentence], Sentence] = lambda output, source: output
+    # The encoded target for several pairs' sources, end to end; and which targets can be part.
+    join: Callable[[Sequence[Pair]], Sentence] = _end_to_end
+    can_join: Callable[[Sentence], bool] = bool
+    # What a report must say beside a score.
+    caveat: str = ""
 
 
 def _is_punctuation(character: str) -> bool:
@@ -37,12 +49,12 @@ def _split_at_punctuation(target: Sentence) -> Sentence:
     return tuple(tokens)
 
 
-def _join_at_punctuation(tokens: Sentence) -> Sentence:
+def _join_at_punctuation(tokens: Sentence, source: Sentence) -> Sentence:
     text = " ".join(tokens).replace(f" {_GLUE}", "").replace(f"{_GLUE} ", "")
     return tuple(text.split())
 
 
 TARGET_FORMATS = {
-    "plain": TargetFormat(tuple, tuple),
+    "plain": TargetFormat(),
     "punctuation": TargetFormat(_split_at_punctuation, _join_at_punctuation),
 }

@@ -54,7 +54,7 @@ def _score(
 def _report(
     folders: Annotated[list[Path], typer.Argument(help="Folders that hold result.json files.")],
     report_format: Annotated[
-        str | None, typer.Option("--format", help="md, latex, csv, json or html.")
+        str | None, typer.Option("--format", help="md, latex, csv, json, html or svg.")
     ] = None,
     metric: Annotated[
         str, typer.Option(help="What to compare, such as dev_exact_match, bleu or by.kind.lexical.")

@@ -16,6 +16,8 @@ _NEEDED = {
     "data": str,
     "setting": dict,
     "options": dict,
+    "hardware": dict,
+    "time": dict,
 }
 
 Result = dict[str, Any]

@@ -2,14 +2,15 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from data_prep.classes import Classes
 from data_prep.errors import InputError
 from data_prep.lexicon import Lexicon
 from data_prep.limits import MAX_TRAINING_ROWS
 from data_prep.pairs import Pair
+from data_prep.target_formats import TargetFormat
 
 
 @dataclass
@@ -24,18 +25,31 @@ class Request:
     # Stems for the fresh words of the class that a word belongs to.
     pool_names: Mapping[str, str]
     rng: random.Random
+    # All of it; `primitives` is the part that may be renamed.
+    lexicon: Lexicon = field(default_factory=dict)
+    target_format: TargetFormat = field(default_factory=TargetFormat)
 
 
-class Augmented(NamedTuple):
+@dataclass
+class Augmented:
     pairs: list[Pair]
     # Each fresh source word, with an original word whose class it takes.
-    origins: dict[str, str]
+    origins: dict[str, str] = field(default_factory=dict)
+    # For the manifest.
+    facts: dict[str, Any] = field(default_factory=dict)
+    # The lines of files for the prepared folder, by name.
+    files: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Augmenter(NamedTuple):
     apply: Callable[[Request], Augmented]
-    variants: int
     copies: int
+    # 0 for one that renames no primitives.
+    variants: int = 0
+    # Whether it may build a pair with a held-out combination.
+    recombines: bool = False
+    # What a report must say beside a score.
+    caveat: str = ""
 
 
 def fresh_names(stems: Sequence[str], count: int, taken: set[str]) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from data_prep.classes import Classes, induce_classes
 from data_prep.pairs import Corpus, Sentence
+from data_prep.target_formats import TARGET_FORMATS, TargetFormat
 
 
 @dataclass(frozen=True)
@@ -24,5 +25,6 @@ class Benchmark:
     never_mutated: frozenset[str] = frozenset()
     augmenter_defaults: Mapping[str, AugmenterDefaults] = field(default_factory=dict)
     pool_names: Mapping[str, str] = field(default_factory=dict)
+    target_formats: Mapping[str, TargetFormat] = field(default_factory=TARGET_FORMATS.copy)
     # Ways to group the test cases: grouping -> case -> group.
     case_groups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

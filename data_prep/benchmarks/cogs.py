@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from data_prep.benchmarks.base import Benchmark
+from data_prep.benchmarks.cogs_forms import FORMATS
 from data_prep.benchmarks.downloads import PublicFile
 from data_prep.classes import Classes
 from data_prep.errors import InputError
@@ -75,6 +76,7 @@ BENCHMARKS = {
         max_frequency=0.5,
         # They name roles in the logical form (`nmod . in`, `ccomp`) and are no arguments.
         never_mutated=frozenset({"in", "on", "beside", "that"}),
+        target_formats=FORMATS,
         case_groups={"challenge": _CHALLENGE_OF, "kind": _KIND_OF},
     )
     for name, train in {"cogs": "train", "cogs/train_100": "train_100"}.items()

@@ -1,6 +1,6 @@
 # The hyperparameters of `met run`. Every rule whose `when` fits a run applies, in order, and
-# later ones override earlier ones. `when` can test model, method, size, augment and benchmark
-# (`own` for your own data), against a value, a list or a pattern with *.
+# later ones override earlier ones. `when` can test model, method, size, augment, target_format
+# and benchmark (`own` for your own data), against a value, a list or a pattern with *.
 # To change some, put rules like these in a file and give it to --hyperparameters.
 # `true` is a flag alone, `null` removes a flag, and `N% of updates` follows --max-update.
 

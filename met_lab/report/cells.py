@@ -1,5 +1,7 @@
 """A section as rows of text, the same in every format."""
 
+from collections.abc import Iterator
+
 from met_lab.report.table import AXES, Report, Row, Section
 
 LEGEND = (
@@ -15,7 +17,8 @@ _HEADINGS = (
 
 def title(report: Report, section: Section) -> str:
     metric = "exact match" if report.metric == "exact_match" else report.metric
-    return f"{section.data}: {metric}"
+    track = " (recombining track: training may hold test inputs)" * section.recombining
+    return f"{section.data}{track}: {metric}"
 
 
 def leaks(row: Row) -> tuple[int, int | None]:
@@ -59,5 +62,16 @@ def grid(section: Section) -> list[list[str]]:
     return [list(cells) for cells in zip(*(c for c in columns if any(c[1:])), strict=True)]
 
 
+def _machines(section: Section) -> Iterator[str]:
+    minutes: dict[str, list[float]] = {}
+    for _, result in (run for row in section.rows for run in row.runs.values()):
+        hardware, time = result["hardware"], result["time"]
+        machine = hardware["gpu"] or f"{hardware['cpu']}, {hardware['threads']}-thread"
+        seconds = time["training_seconds"] + time["decoding_seconds"]
+        minutes.setdefault(machine, []).append(seconds / 60)
+    for machine, each in minutes.items():
+        yield f"Ran on {machine}, in {min(each):.1f} to {max(each):.1f} minutes a run."
+
+
 def footnotes(section: Section) -> list[str]:
-    return [*section.notes, f"Signature: {section.signature}"]
+    return [*section.notes, *_machines(section), f"Signature: {section.signature}"]

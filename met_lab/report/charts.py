@@ -1,7 +1,11 @@
 """The charts of a section."""
 
+import io
+import warnings
+from collections.abc import Sequence
 from statistics import fmean
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -24,8 +28,8 @@ def _colour(row: Row) -> str:
     return f"C{(row.number - 1) % 10}"
 
 
-def _label(row: Row) -> str:
-    name = row.name if len(row.name) <= 48 else row.name[:47] + "…"
+def _label(row: Row, width: int = 48) -> str:
+    name = row.name if len(row.name) <= width else row.name[: width - 1] + "…"
     return f"#{row.number} {name}"
 
 
@@ -48,16 +52,22 @@ def learning_curves(section: Section) -> Figure:
     return figure
 
 
-def seed_spread(section: Section, metric: str) -> Figure:
-    figure, axes = _axes(6, 1.2 + 0.4 * len(section.rows), metric)
-    for at, row in enumerate(section.rows):
+def seed_spread(sections: Sequence[Section], metric: str) -> Figure:
+    """Each seed as a dot, the mean as a bar, and the published mean as a cross."""
+    rows = [row for section in sections for row in section.rows]
+    several = len(sections) > 1
+    labels = [
+        f"{s.data} " * several + _label(row, 48 + 32 * several) for s in sections for row in s.rows
+    ]
+    figure, axes = _axes(6 + 4 * several, 1.2 + 0.35 * len(rows), metric.replace("_", " "))
+    for at, row in enumerate(rows):
         values = list(row.values.values())
         axes.scatter(values, [at] * len(values), color=_colour(row), alpha=0.6)
         axes.scatter(row.mean, at, color="black", marker="|", s=250)
         if row.published:
             axes.scatter(row.published.mean, at, color="grey", marker="x")
-    axes.set_yticks(range(len(section.rows)), map(_label, section.rows), parse_math=False)
-    axes.set_ylim(len(section.rows) - 0.5, -0.5)
+    axes.set_yticks(range(len(rows)), labels, parse_math=False)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     return figure
 
 
@@ -81,3 +91,15 @@ def group_scores(section: Section, grouping: str) -> Figure:
     axes.set(xlim=(0, 100), ylim=(len(groups) - 0.5, -0.5))
     _legend(figure)
     return figure
+
+
+def as_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    # The viewer draws the text, with fonts for scripts that matplotlib's lacks.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "met"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()

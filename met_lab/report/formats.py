@@ -98,6 +98,7 @@ def _records(report: Report) -> Iterator[dict[str, Any]]:
             in_training, reachable = leaks(row)
             yield {
                 "data": section.data,
+                "track": "recombining" if section.recombining else "strict",
                 "row": row.number,
                 **{axis: row.setting[axis] for axis in AXES},
                 "options": row.options_text,
@@ -149,10 +150,17 @@ def _html(report: Report) -> str:
     return render_page(report)
 
 
+def _svg(report: Report) -> str:
+    from met_lab.report.charts import as_svg, seed_spread
+
+    return as_svg(seed_spread(report.sections, report.metric))
+
+
 FORMATS: dict[str, Callable[[Report], str]] = {
     "md": _markdown,
     "latex": _latex,
     "csv": _csv,
     "json": _json,
     "html": _html,
+    "svg": _svg,
 }

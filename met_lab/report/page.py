@@ -1,8 +1,6 @@
 """The report as one self-contained HTML page."""
 
 import base64
-import io
-import warnings
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -10,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 from matplotlib.figure import Figure
 
 from met_lab.report import cells, charts
@@ -23,20 +20,12 @@ _ERRORS_PER_ROW = 150
 
 def _as_address(figure: Figure) -> str:
     """An image, not inline SVG, so that no label can become markup."""
-    buffer = io.BytesIO()
-    # The browser draws the text, with fonts for scripts that matplotlib's lacks.
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "met"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return f"data:image/svg+xml;base64,{base64.b64encode(charts.as_svg(figure).encode()).decode()}"
 
 
 def _charts(report: Report, section: Section) -> Iterator[tuple[str, str]]:
     yield "Learning curves, one line a seed", _as_address(charts.learning_curves(section))
-    spread = charts.seed_spread(section, report.metric.replace("_", " "))
+    spread = charts.seed_spread([section], report.metric)
     yield "Each seed (dot), the mean (bar) and the published mean (cross)", _as_address(spread)
     for grouping, caption in (("length", "By the reference's length"), ("case", "By case")):
         if grouping in section.rows[0].first["by"]:

@@ -10,6 +10,7 @@ from met_lab.sweep.recipes import Setting, read_yaml
 _DEFINING = {
     "variants": None,
     "primitives": None,
+    "target_format": "plain",
     "--met-loss": "sentence",
     "--met-weight": None,
     "--attention-values": "embeddings",

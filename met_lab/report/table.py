@@ -8,6 +8,9 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from data_prep.augmenters import find_augmenters
+from data_prep.augmenters.base import Augmenter
+from data_prep.benchmarks import find_target_format
 from data_prep.errors import InputError
 from data_prep.options import COLUMN_OPTIONS, SUBSET_FILES
 from met_lab.report.published import Published, other_methods, published_figure
@@ -61,9 +64,11 @@ class Row:
 
 @dataclass
 class Section:
-    """Rows with one signature, which alone may be compared."""
+    """Rows with one signature and in one track, which alone may be compared."""
 
     data: str
+    # Whether their augmentation may have rebuilt held-out combinations.
+    recombining: bool
     signature: str
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
@@ -96,6 +101,16 @@ def _metric_value(result: Result, metric: str, path: Path) -> float:
     return value
 
 
+def _augmenters(result: Result) -> Iterable[Augmenter]:
+    return find_augmenters(result["setting"]["augment"]).values()
+
+
+def _caveats(result: Result) -> list[str]:
+    name = result["setting"].get("target_format", "plain")
+    parts = (*_augmenters(result), find_target_format(name, result["setting"].get("benchmark")))
+    return [part.caveat for part in parts if part.caveat]
+
+
 def _row_key(result: Result) -> str:
     options = result["options"]
     flags = [canonical(options[stage]) for stage in ("train", "generate")]
@@ -104,14 +119,16 @@ def _row_key(result: Result) -> str:
 
 
 def build_report(paths: Sequence[Path], metric: str = "exact_match") -> Report:
-    grouped: dict[tuple[str, str], dict[str, Row]] = {}
+    grouped: dict[tuple[str, bool, str], dict[str, Row]] = {}
     for path in paths:
         result = read_result(path)
         try:
             key = _row_key(result)
         except (KeyError, AttributeError) as error:
             raise InputError(f"{path} is damaged: it lacks {error}") from error
-        row = grouped.setdefault((result["data"], result["signature"]), {}).setdefault(key, Row())
+        recombining = any(each.recombines for each in _augmenters(result))
+        rows = grouped.setdefault((result["data"], recombining, result["signature"]), {})
+        row = rows.setdefault(key, Row())
         seed, value = result["seed"], _metric_value(result, metric, path)
         # A copy of a run counts once; a rerun is no new seed either.
         if row.values.setdefault(seed, value) != value:
@@ -120,12 +137,11 @@ def build_report(paths: Sequence[Path], metric: str = "exact_match") -> Report:
                 "scores; report one of them"
             )
         row.runs.setdefault(seed, (path, result))
-    sections = [
-        _section(data, signature, list(rows.values()), metric)
-        for (data, signature), rows in sorted(grouped.items())
-    ]
+    sections = [Section(*key, list(rows.values())) for key, rows in sorted(grouped.items())]
     for section in sections:
-        if sum(other.data == section.data for other in sections) > 1:
+        _compare_rows(section.rows, metric)
+        section.notes = _notes(section.rows, metric)
+        if len({other.signature for other in sections if other.data == section.data}) > 1:
             section.notes.append("Other runs on this data have another signature and stand apart.")
     return Report(metric, sections)
 
@@ -136,7 +152,7 @@ def _order(row: Row) -> tuple:
     return size, model, augment != "none", augment, rank, row.options_text
 
 
-def _section(data: str, signature: str, rows: list[Row], metric: str) -> Section:
+def _compare_rows(rows: list[Row], metric: str) -> None:
     for row in rows:
         row.values = dict(sorted(row.values.items()))
         row.options = {k: v for k, v in row.setting.items() if k not in _NOT_OPTIONS}
@@ -148,13 +164,12 @@ def _section(data: str, signature: str, rows: list[Row], metric: str) -> Section
             row.difference = compare(list(row.values.values()), list(row.baseline.values.values()))
         if metric in ("exact_match", "dev_exact_match"):
             row.published = published_figure(row.setting, "dev" if "dev" in metric else "test")
-    return Section(data, signature, rows, _notes(rows, metric))
 
 
 def _resolved(row: Row) -> dict[str, Any]:
     options = row.first["options"]
     augmenters = options["augmentation"].values()
-    sizes = {name: each[name] for each in augmenters for name in ("variants", "copies")}
+    sizes = {name: each.get(name) for each in augmenters for name in ("variants", "copies")}
     return options["prepare"] | sizes | options["train"] | options["generate"]
 
 
@@ -215,6 +230,8 @@ def _notes(rows: Sequence[Row], metric: str) -> list[str]:
     for row in rows:
         warnings = [text for _, result in row.runs.values() for text in result.get("warnings", [])]
         notes += [f"#{row.number}: {text}." for text in warnings[:1]]
+    for caveat in dict.fromkeys(text for row in rows for text in _caveats(row.first)):
+        notes.append(f"{listed(row for row in rows if caveat in _caveats(row.first))}: {caveat}.")
     if sources := dict.fromkeys(row.published.source for row in rows if row.published):
         notes.append(f"Published, at paper size: {'; '.join(sources)}.")
     if metric == "exact_match" and (others := other_methods(rows[0].setting.get("benchmark"))):

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from data_prep import storage
-from data_prep.errors import InputError, choose
+from data_prep.benchmarks import find_target_format
+from data_prep.errors import InputError
 from data_prep.folder import SOURCE, TARGET, PreparedFolder
 from data_prep.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match
-from data_prep.target_formats import TARGET_FORMATS
 from met_lab.scoring.generate_output import GenerateOutput
 
 
@@ -63,8 +63,12 @@ def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> 
                     "it was decoded from other data"
                 )
     output.check_ids(len(sources))
-    decode = choose("target format", folder.manifest["target_format"], TARGET_FORMATS).decode
-    outputs = [" ".join(decode(tuple(output.outputs[row].split()))) for row in range(len(sources))]
+    benchmark = folder.manifest["options"].get("benchmark")
+    decode = find_target_format(folder.manifest["target_format"], benchmark).decode
+    outputs = [
+        " ".join(decode(tuple(output.outputs[row].split()), tuple(source.split())))
+        for row, source in enumerate(sources)
+    ]
     cases = folder.cases(subset) or [""] * len(sources)
     rows = zip(cases, sources, folder.references(subset), outputs, strict=True)
     return [Prediction(row, *fields) for row, fields in enumerate(rows)]

@@ -34,7 +34,7 @@ def run_command(
     method: Annotated[
         str | None, _option("baseline, met, met_meta, maml, met_maml; or A,B.")
     ] = None,
-    augment: Annotated[str | None, _option("none, prim2primx, artificial, a+b; or X,Y.")] = None,
+    augment: Annotated[str | None, _option(f"{flags.AUGMENTER_NAMES}, a+b; or X,Y.")] = None,
     size: Annotated[str | None, _option("small (for a CPU) or paper.")] = None,
     seeds: Annotated[int | None, _option("How many seeds each setting gets.")] = None,
     recipe: Annotated[str | None, _option("A name from `met recipes`, or a file.")] = None,
@@ -51,6 +51,7 @@ def run_command(
     primitives: flags.Primitives = None,
     max_frequency: flags.MaxFrequency = None,
     min_count: flags.MinCount = None,
+    target_format: flags.TargetFormatName = None,
     dev_fraction: flags.DevFraction = None,
     train: flags.PairFile = None,
     valid: flags.PairFile = None,
@@ -74,8 +75,9 @@ def run_command(
     words = list(arguments or [])
     benchmark = words.pop(0) if words and not words[0].startswith("--") else None
     axes = {"benchmark": benchmark, "model": model, "augment": augment, "method": method}
+    axes |= {"size": size, "target_format": target_format}
     overrides = given_options(context.params) | parse_flags(words)
-    overrides |= {name: text.split(",") for name, text in (axes | {"size": size}).items() if text}
+    overrides |= {name: text.split(",") for name, text in axes.items() if text}
     if slurm_option and not slurm:
         raise InputError("--slurm-option needs --slurm")
     grid = load_recipe(recipe) if recipe else Recipe([{}])

@@ -12,7 +12,7 @@ from met_lab.sweep.recipes import RUN_AXES, SHIPPED, Setting, read_yaml
 
 DEFAULTS = SHIPPED / "hyperparameters.yaml"
 STAGES = ("prepare", "train", "generate")
-_CONDITIONS = (*RUN_AXES, "benchmark", "augment")
+_CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format")
 _SHARE_OF_UPDATES = re.compile(r"(\d+(?:\.\d+)?)% of updates")
 
 Flags = dict[str, Any]
@@ -61,7 +61,7 @@ def known_values(rules: Sequence[Rule], axis: str) -> dict[str, None]:
 
 def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
     """Each stage's options for a setting. A user's own data is the benchmark `own`."""
-    facts = {"benchmark": "own", **setting}
+    facts = {"benchmark": "own", "target_format": "plain", **setting}
     stages: dict[str, Flags] = {stage: {} for stage in STAGES}
     for rule in rules:
         if all(

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from data_prep import __version__, storage
+from data_prep import __version__, augmenters, storage
 from data_prep.corpus import LAST_CHECKPOINT
 from data_prep.errors import InputError, choose
 from data_prep.options import FILE_OPTIONS, OPTION_NAMES, PrepareOptions, flag, given_options
@@ -72,7 +72,11 @@ class Run:
     def label(self) -> str:
         usual = [self.data_name, *(self.setting[axis] for axis in ("model", "augment", "method"))]
         usual = [part for part in usual if part != "none"]
-        shown = ("variants", *(name for name in self.setting if name.startswith("--")))
+        shown = (
+            "target_format",
+            "variants",
+            *(name for name in self.setting if name.startswith("--")),
+        )
         extra = as_words({name: self.setting.get(name) for name in shown})
         return " ".join([*usual, *extra, f"seed {self.seed}"])
 
@@ -147,11 +151,9 @@ def _data_key(options: PrepareOptions) -> str:
 
 def _unmet_need(name: str, setting: Setting) -> str | None:
     """What the setting would need for the option `name` to mean anything."""
-    if name in ("variants", "copies", "primitives") and setting["augment"] == "none":
-        return "--augment"
     if name.startswith(_FLAGS_FOREIGN_TO.get(setting["method"], ())):
         return f"--method other than {setting['method']}"
-    return None
+    return augmenters.unmet_need(name, setting["augment"])
 
 
 def _completed(settings: Iterable[Setting]) -> list[Setting]:

@@ -9,13 +9,14 @@ from typing import Any
 import yaml
 
 from data_prep.errors import InputError
-from data_prep.options import FILE_OPTIONS, OPTION_NAMES
+from data_prep.options import COLUMN_OPTIONS, FILE_OPTIONS, OPTION_NAMES
 from data_prep.readers.text import read_text
 
 SHIPPED = Path(__file__).parent.parent / "recipes"
 # One cell of a grid: model, method, size, options of `met prepare`, and `--fairseq-flags`.
 Setting = dict[str, Any]
 RUN_AXES = ("model", "method", "size")
+_TEXT_OPTIONS = (*RUN_AXES, *COLUMN_OPTIONS, "augment", "primitives", "benchmark", "target_format")
 
 
 @dataclass
@@ -76,7 +77,7 @@ def _checked_grid(grid: Mapping[Any, Any], path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: {key} must be a value, or a list of one or more")
         if name in FILE_OPTIONS:
             values = [value and path.parent / str(value) for value in values]
-        elif name.endswith("_column") or name in (*RUN_AXES, "augment", "primitives", "benchmark"):
+        elif name in _TEXT_OPTIONS:
             values = [None if value is None else str(value) for value in values]
         checked[name] = values
     return checked

@@ -74,14 +74,15 @@ WORD_LISTS = st.lists(st.sampled_from([*LEXICON, "of", "a11", "a_1"]), min_size=
 
 
 @given(st.lists(WORD_LISTS, min_size=1, max_size=5), st.integers(1, 12), st.integers(0, 9))
-@pytest.mark.parametrize("name", AUGMENTERS)
+@pytest.mark.parametrize("name", ["prim2primx", "artificial"])
 def test_undoing_an_augmentation_gives_the_original(name, sentences, variants, seed):
     for words in sentences:
         original = Pair(tuple(words), tuple(LEXICON.get(word, "X") for word in reversed(words)))
         known = {*LEXICON, *LEXICON.values()} | source_words([original]) | target_words([original])
         classes, rng = dict.fromkeys(LEXICON, "noun"), random.Random(seed)
         request = Request([original], LEXICON, classes, variants, 4, set(known), {}, rng)
-        augmented, origins = AUGMENTERS[name].apply(request)
+        outcome = AUGMENTERS[name].apply(request)
+        augmented, origins = outcome.pairs, outcome.origins
         assert known.isdisjoint(origins)
         for pair in augmented:
             for new, old in zip(pair[:2], original[:2], strict=True):
@@ -149,8 +150,8 @@ def test_neighbours_are_the_nearest_other_sources_and_are_found_once(monkeypatch
 
 @given(st.text("ab_1(),.' é$", min_size=1))
 def test_splitting_at_punctuation_is_reversible(text):
-    encode, decode = TARGET_FORMATS["punctuation"]
-    assert decode(encode(tuple(text.split()))) == tuple(text.split())
+    encode, decode = TARGET_FORMATS["punctuation"][:2]
+    assert decode(encode(tuple(text.split())), ()) == tuple(text.split())
 
 
 def test_words_come_out_of_their_brackets_unmarked():

@@ -86,6 +86,17 @@ def test_other_signatures_and_flags_are_never_pooled_or_compared(tmp_path):
     assert rows[1].options_text.endswith(" --lr 9")
 
 
+def test_the_two_tracks_stand_apart_and_say_what_knew_the_benchmark(tmp_path):
+    for augment in ("none", "concat", "grammar"):
+        setting = {"benchmark": "toy", "model": "lstm", "size": "small", "method": "baseline"}
+        write_runs(tmp_path, [10], setting=setting | {"augment": augment})
+    strict, recombining = report_of(tmp_path).sections
+    assert [row.setting["augment"] for row in strict.rows] == ["none", "concat"]
+    assert (recombining.recombining, recombining.rows[0].difference) == (True, None)
+    assert "#2: concat's bound on length was chosen with knowledge" in " ".join(strict.notes)
+    assert FORMATS["md"](report_of(tmp_path)).count("recombining track") == 1
+
+
 def test_one_seed_with_two_scores_is_refused(tmp_path):
     write_runs(tmp_path, [10])
     write_runs(tmp_path, [11])

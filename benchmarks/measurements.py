@@ -38,7 +38,7 @@ def training(work: Path, updates: int) -> Iterator[str]:
     for case in CASES:
         data, trained = case.data(work), ("--finetune-from-model", case.checkpoint(work))
         ours = f"{OURS} --arch {case.arch}"
-        tries = {"MLE": (f"{ours} {MLE}", updates, scratch, *trained)}
+        tries: dict[str, tuple] = {"MLE": (f"{ours} {MLE}", updates, scratch, *trained)}
         for criterion in _CRITERIONS:
             tries[criterion] = f"{ours} --criterion {criterion}", updates, scratch, *trained
         if case.stock:

@@ -94,9 +94,10 @@ class _Sampler:
             self._recursion = self._rng.choice(self._recursions)
             self._nestings = self._rng.randint(1, _DEEPEST)
         try:
-            return Pair(*self._expand(ROOT))
+            source, target = self._expand(ROOT)
         except (_TooLong, RecursionError):
             return None
+        return Pair(source, target)
 
     def _expand(self, slot: Slot) -> list[Sentence]:
         self._nodes += 1

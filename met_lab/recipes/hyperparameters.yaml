@@ -110,12 +110,15 @@
 - when: {size: small, model: embedding_attention}
   train:
     --arch: embedding_attention_lstm_small
-    --max-update: 5000
+    --max-update: 4000
     --lr: 4.0e-3
     --clip-norm: 1
     --warmup-steps: 2% of updates
     --hold-steps: 20% of updates
     --decay-steps: 78% of updates
     --final-lr-scale: 0.02
+# With more verbs each is rarer, and so more like `jump`; the dev score then stays steadier.
+- when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/jump}
+  prepare: {variants: 250}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}

@@ -70,7 +70,8 @@ def _machines(section: Section) -> Iterator[str]:
         seconds = time["training_seconds"] + time["decoding_seconds"]
         minutes.setdefault(machine, []).append(seconds / 60)
     for machine, each in minutes.items():
-        yield f"Ran on {machine}, in {min(each):.1f} to {max(each):.1f} minutes a run."
+        span = " to ".join(dict.fromkeys(f"{value:.1f}" for value in (min(each), max(each))))
+        yield f"Ran on {machine}, in {span} minutes a run."
 
 
 def footnotes(section: Section) -> list[str]:

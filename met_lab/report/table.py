@@ -107,8 +107,8 @@ def _augmenters(result: Result) -> Iterable[Augmenter]:
 
 def _caveats(result: Result) -> list[str]:
     name = result["setting"].get("target_format", "plain")
-    parts = (*_augmenters(result), find_target_format(name, result["setting"].get("benchmark")))
-    return [part.caveat for part in parts if part.caveat]
+    target_format = find_target_format(name, result["setting"].get("benchmark"))
+    return list(filter(None, [*(a.caveat for a in _augmenters(result)), target_format.caveat]))
 
 
 def _row_key(result: Result) -> str:

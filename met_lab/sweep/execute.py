@@ -177,7 +177,7 @@ class Execution:
             },
             "data_hashes": manifest["hashes"] | {"prepared_files": digest(manifest["files"])},
             "chosen_update": chosen,
-            "dev_exact_match": log.dev.get(chosen or 0),
+            "dev_exact_match": log.dev.get(chosen or 0) if run.has_dev_set else None,
             "curves": {"dev_exact_match": log.dev, "loss": log.loss},
             "versions": machine.versions(),
             "hardware": machine.hardware(log_text, self._threads),

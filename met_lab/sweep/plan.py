@@ -100,8 +100,13 @@ class Run:
         return int(self.train_flags["--max-update"])
 
     @property
+    def has_dev_set(self) -> bool:
+        """Without one, validation only watches some training rows."""
+        return self.prepare.dev_fraction != 0
+
+    @property
     def chosen_checkpoint(self) -> Path:
-        which = LAST_CHECKPOINT if self.prepare.dev_fraction == 0 else "best"
+        which = "best" if self.has_dev_set else LAST_CHECKPOINT
         return self.checkpoints / f"checkpoint_{which}.pt"
 
     def check_files_unchanged(self) -> None:

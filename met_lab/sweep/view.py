@@ -65,7 +65,8 @@ class SweepView:
 
     def _details(self, folder: Path, stage: str) -> list[str]:
         log, total = self._logs[folder], self._runs[folder].updates
-        dev = f"dev {log.dev[max(log.dev)]:.1f}" if log.dev else ""
+        watched = "dev" if self._runs[folder].has_dev_set else "train"
+        dev = f"{watched} {log.dev[max(log.dev)]:.1f}" if log.dev else ""
         left = _time_left(total - log.updates, log.updates_per_second) * (stage == "training")
         return [stage, f"{log.updates:,}/{total:,}", dev, left]
 

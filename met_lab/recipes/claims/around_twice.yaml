@@ -1,0 +1,7 @@
+title: Embedding attention fails on around twice
+seeds: 3
+grids:
+  - benchmark: scan/around_twice
+    model: embedding_attention
+    augment: [none, artificial]
+    variants: 100

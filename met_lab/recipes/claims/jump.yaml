@@ -1,0 +1,6 @@
+title: Embedding attention with artificial primitives solves jump
+seeds: 5
+grids:
+  - benchmark: scan/jump
+    model: embedding_attention
+    augment: artificial

@@ -1,0 +1,7 @@
+title: It solves its five other splits
+seeds: 3
+grids:
+  - benchmark: [scan/around_right, scan/turn_left, scan/jump_around_right, scan/right,
+      scan/opposite_right]
+    model: embedding_attention
+    augment: artificial

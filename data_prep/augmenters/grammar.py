@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 from data_prep.augmenters.base import Augmented, Augmenter, Request, check_row_count
+from data_prep.classes import Classes
 from data_prep.errors import InputError
 from data_prep.grammar.estimation import Grammar, estimate_grammar
 from data_prep.grammar.induction import induce_rules
@@ -20,7 +21,7 @@ def _refuse(evidence: str) -> NoReturn:
     raise InputError(f"the training pairs have no grammar to sample from: {evidence}")
 
 
-def induce_grammar(pairs: list[Pair], lexicon: Lexicon) -> Grammar:
+def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Grammar:
     """`pairs` are distinct."""
     lexicon = alternating_entries(pairs, lexicon)
     templates = count_templates(pairs, lexicon)
@@ -29,7 +30,9 @@ def induce_grammar(pairs: list[Pair], lexicon: Lexicon) -> Grammar:
         _refuse(f"only {sharing:.1%} of them differ from another in lexicon words alone")
     lexicon = completed(pairs, lexicon)
     words = [Rule((word,), (token,)) for word, token in lexicon.items()]
-    grammar = estimate_grammar(induce_rules(count_templates(pairs, lexicon)) + words, pairs)
+    grammar = estimate_grammar(
+        induce_rules(count_templates(pairs, lexicon)) + words, pairs, classes
+    )
     if grammar.derived < _LEAST_DERIVED:
         _refuse(f"the best one found derives only {grammar.derived:.1%} of them")
     return grammar
@@ -39,7 +42,7 @@ def _grammar(request: Request) -> Augmented:
     distinct = list(dict.fromkeys(Pair(pair.source, pair.target) for pair in request.pairs))
     wanted = request.copies * len(distinct)
     check_row_count(len(request.pairs) + wanted)
-    grammar = induce_grammar(distinct, request.lexicon)
+    grammar = induce_grammar(distinct, request.lexicon, request.classes)
     sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
     if not sampled:
         _refuse("the one found gives no new pair")

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, permutations
 
+from data_prep.classes import Classes
 from data_prep.grammar.parsing import Parser
 from data_prep.grammar.rules import ROOT, BySlot, Derivation, Filling, Rule, Slot, slots_in
 from data_prep.pairs import Pair
 
 _EM_ROUNDS = 15
-_ANY_WORD = -1
 _HOPELESS = math.log(1e-6)
 _LEAST_LIKENESS = 0.4
 _SHARPNESS = 4
@@ -84,14 +84,20 @@ def _reweighted(
     return {each: math.exp(log - best) for each, log in logs.items() if log - best > _HOPELESS}
 
 
-def _derive(parser: Parser, pairs: Sequence[Pair]) -> list[Fillings]:
+def _derive(parser: Parser, pairs: Sequence[Pair], classes: Classes) -> list[Fillings]:
     """A derivation for each pair that has one. Long pairs have too many to list, so they come
     last, and prefer the fillings of shorter ones."""
-    is_word = [not slots_in(rule.source) for rule in parser.rules]
+    # The words of a class count as one, or a slot would gain from memorizing its own.
+    first_of_class: dict[str | None, int] = {}
+    counted_as = [
+        number
+        if slots_in(rule.source)
+        else first_of_class.setdefault(classes.get(str(rule.source[0])), number)
+        for number, rule in enumerate(parser.rules)
+    ]
 
     def shape(derivation: Derivation) -> Fillings:
-        # All words count as one, or a slot would gain from memorizing its own.
-        return tuple((s, _ANY_WORD if is_word[rule] else rule) for s, rule in derivation.fillings())
+        return tuple((slot, counted_as[rule]) for slot, rule in derivation.fillings())
 
     chosen: list[Fillings] = []
     counts: Counter[Filling] = Counter()
@@ -140,10 +146,10 @@ def _refuted(grammar: Grammar, pairs: Sequence[Pair]) -> set[Filling]:
     return refuted
 
 
-def estimate_grammar(rules: Sequence[Rule], pairs: Sequence[Pair]) -> Grammar:
+def estimate_grammar(rules: Sequence[Rule], pairs: Sequence[Pair], classes: Classes) -> Grammar:
     """`pairs` are distinct. A rule with slots that serves only one of them is left out."""
     parser = Parser(rules)
-    chosen = _derive(parser, pairs)
+    chosen = _derive(parser, pairs, classes)
     uses = Counter(rule for fillings in chosen for rule in {rule for _, rule in fillings})
     lone = {rule for rule, count in uses.items() if count < 2 and len(rules[rule].source) > 1}
     chosen = [fillings for fillings in chosen if lone.isdisjoint(rule for _, rule in fillings)]

@@ -6,6 +6,7 @@ from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
 from data_prep.augmenters.grammar import induce_grammar
 from data_prep.benchmarks import BENCHMARKS
+from data_prep.classes import induce_classes
 from data_prep.errors import InputError
 from data_prep.lexicon import induce_lexicon
 from data_prep.pairs import Pair
@@ -49,7 +50,8 @@ def holds(pair, phrase):
 
 
 def sampled(pairs, copies=1):
-    request = Request(pairs, {}, {}, 0, copies, set(), {}, random.Random(1), induce_lexicon(pairs))
+    classes, rng = induce_classes(pair.source for pair in pairs), random.Random(1)
+    request = Request(pairs, {}, classes, 0, copies, set(), {}, rng, induce_lexicon(pairs))
     augmented = AUGMENTERS["grammar"].apply(request)
     assert augmented.pairs[: len(pairs)] == pairs
     return augmented.pairs[len(pairs) :], augmented
@@ -98,7 +100,7 @@ def test_an_ambiguous_source_is_not_sampled():
 def test_free_translation_is_refused(public_data):
     pairs = read_pairs(public_data / "tatoeba_en_zh/train.tsv").pairs
     with pytest.raises(InputError, match="no grammar to sample from: only"):
-        induce_grammar(pairs, induce_lexicon(pairs))
+        induce_grammar(pairs, induce_lexicon(pairs), {})
 
 
 @pytest.mark.end_to_end

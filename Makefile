@@ -15,7 +15,7 @@ $(INSTALLED): pyproject.toml requirements/constraints.txt requirements/fairseq.t
 
 demo: setup
 	$(BIN)/met run scan/jump --model embedding_attention --augment artificial --method met \
-		--out runs/demo
+		--threads 1 --out runs/demo
 
 test: setup
 	$(BIN)/pytest -n 2

@@ -9,7 +9,7 @@ plugin=$(met user-dir)
 [ -d "$out/data" ] || met prepare cogs --augment prim2primx --out "$out/data"
 
 gpus=${GPUS:-2}
-# fairseq reads torchrun's variables only where it sees several GPUs, so each rank spells them out.
+# fairseq-fixed reads torchrun's variables only where it sees several GPUs, so ranks spell them out.
 # shellcheck disable=SC2016
 as_rank='exec "$@" --distributed-init-method env:// --distributed-no-spawn \
   --distributed-world-size $WORLD_SIZE --distributed-rank $RANK --device-id $LOCAL_RANK'

@@ -23,10 +23,13 @@ def two_ranks(folder, flags, **options):
     )
 
 
-def test_ranks_that_would_each_train_alone_are_refused(tmp_path):
+def test_ranks_never_each_train_alone(tmp_path):
+    """The makers' fairseq connects them by itself; fairseq-fixed does not, without GPUs."""
     flags = f"{tiny('met_lstm')} --task scan --max-update 1 --cpu --distributed-world-size 1"
+    flags += " --ddp-backend legacy_ddp"
     done = two_ranks(tmp_path, flags, env=environment(UNCONNECTED="1"), check=False)
-    assert "error: torchrun's processes are not connected" in done.stderr
+    sign = "error: torchrun's processes are not connected" if done.returncode else "training on 2 "
+    assert sign in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

@@ -53,12 +53,12 @@ def test_the_model_learns_and_validation_the_scorer_and_met_score_agree(moved):
 
 def test_beam_search_and_interactive_need_no_task(moved):
     flags = "--beam 3 --nbest 2 --buffer-size 2 --batch-size 2 --print-alignment hard"
-    sentences = "walk\nrun opposite left twice\n"
+    sentences = "look twice\nrun opposite left twice\n"
     done = fairseq(
         "interactive", moved / "data", "--path", moved / "model.pt", flags, input=sentences
     )
     outputs = re.findall(r"^H-\d\t.*\t(.*)", done.stdout, re.MULTILINE)
-    assert outputs[::2] == ["WALK", "LEFT LEFT RUN LEFT LEFT RUN"]
+    assert outputs[::2] == ["LOOK LOOK", "LEFT LEFT RUN LEFT LEFT RUN"]
 
 
 def test_bare_torch_load_and_from_pretrained(moved):

@@ -68,6 +68,8 @@ def seed_spread(sections: Sequence[Section], metric: str) -> Figure:
             axes.scatter(row.published.mean, at, color="grey", marker="x")
     axes.set_yticks(range(len(rows)), labels, parse_math=False)
     axes.set_ylim(len(rows) - 0.5, -0.5)
+    if not several:
+        axes.set_title(sections[0].data, fontsize="medium", parse_math=False)
     return figure
 
 

@@ -4,10 +4,12 @@ import shutil
 import pytest
 import sacrebleu
 
+from data_prep import folder
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.errors import InputError
 from data_prep.folder import PreparedFolder
 from data_prep.matching import cut_short_warning, is_match
+from data_prep.pairs import Pair
 from met_lab.scoring.analysis import breakdowns
 from met_lab.scoring.predictions import Prediction
 from met_lab.scoring.score import score_output
@@ -131,3 +133,23 @@ def test_the_command_line_loads_no_heavy_library():
     heavy = "{'torch', 'fairseq', 'numpy', 'scipy', 'nltk', 'matplotlib', 'pooch'}"
     program = f"import sys, met_lab.cli, met_lab.scoring.score; print(set(sys.modules) & {heavy})"
     assert run(f'python -c "{program}"').stdout == "set()\n"
+
+
+def test_a_tree_is_scored_as_the_logical_form_that_it_converts_to(tmp_path):
+    reference = "* owl ( x _ 1 ) ; sing . agent ( x _ 2 , x _ 1 )"
+    rows = [Pair.of("The owl sang .", "sing ( agent * owl )")] * 3
+    folder.write_subset(tmp_path, "test", rows)
+    folder.write_lines(tmp_path, folder.text_name("test", "ref"), [reference] * 3)
+    facts = json.loads((TINY / "manifest.json").read_text())
+    folder.write_manifest(
+        tmp_path, facts | {"options": {"benchmark": "cogs"}, "target_format": "tree"}
+    )
+    outputs = ["sing ( agent * owl )", "sing ( theme * owl )", "sing ( agent * owl"]
+    (tmp_path / "out").write_text("".join(f"H-{n}\t0\t{text}\n" for n, text in enumerate(outputs)))
+    score, predictions = score_output(tmp_path / "out", tmp_path, brief=True)
+    assert score["correct"] == 1
+    assert [row.output for row in predictions] == [
+        reference,
+        reference.replace("agent", "theme"),
+        "<unk> sing ( agent * owl",
+    ]

@@ -28,7 +28,7 @@ def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Gra
     sharing = sum(count for count in templates.values() if count > 1) / len(pairs)
     if sharing < _LEAST_SHARING_A_TEMPLATE:
         _refuse(f"only {sharing:.1%} of them differ from another in lexicon words alone")
-    lexicon = completed(pairs, lexicon)
+    lexicon = completed(pairs, lexicon, templates)
     words = [Rule((word,), (token,)) for word, token in lexicon.items()]
     grammar = estimate_grammar(
         induce_rules(count_templates(pairs, lexicon)) + words, pairs, classes

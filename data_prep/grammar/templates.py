@@ -1,7 +1,7 @@
 """Pairs with slots in place of their lexicon words: where induction starts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from data_prep.grammar.rules import Rule
 from data_prep.lexicon import Lexicon, always_beside
@@ -44,9 +44,9 @@ def alternating_entries(pairs: Sequence[Pair], lexicon: Lexicon) -> Lexicon:
     return {word: token for word, token in lexicon.items() if word in kept}
 
 
-def completed(pairs: Sequence[Pair], lexicon: Lexicon) -> Lexicon:
-    """With the entries that make most of their word's pairs fit templates that others have."""
-    known, lexicon = count_templates(pairs, lexicon), dict(lexicon)
+def completed(pairs: Sequence[Pair], lexicon: Lexicon, known: Container[Rule]) -> Lexicon:
+    """With the entries that make most of their word's pairs fit the `known` templates."""
+    lexicon = dict(lexicon)
     rows: dict[str, list[Pair]] = defaultdict(list)
     for pair in pairs:
         for word in set(pair.source) - lexicon.keys():

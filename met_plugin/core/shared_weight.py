@@ -1,8 +1,8 @@
 """A matrix that a recurrent loop applies at every step.
 
-Autograd would build its full-size gradient at each step and add them up, which takes longer
-than the products themselves. Here each step only leaves its input and gradient behind, and
-one product at the end of the backward pass makes the gradient. It holds to any order.
+Autograd would build its full-size gradient at each step and add them up. Here each step only
+leaves its input and gradient behind, and one product at the end of the backward pass makes the
+gradient. It holds to any order.
 
 A large matrix is also laid out once for oneDNN. Otherwise every product would do that again,
 which takes most of its time when few rows are left.

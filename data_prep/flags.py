@@ -32,7 +32,8 @@ SplitPunctuation = Annotated[
     ),
 ]
 TargetFormatName = Annotated[
-    str | None, _option("For COGS: plain, short or tree; converted back for scoring.", _AUGMENT)
+    str | None,
+    _option("For COGS: plain, short, tree or flat; converted back for scoring.", _AUGMENT),
 ]
 LexiconFile = Annotated[Path | None, _option("Lines of: source word, tab, target token.", _OWN)]
 ClassesFile = Annotated[Path | None, _option("Lines of: source word, tab, class.", _OWN)]

@@ -4,6 +4,7 @@ from data_prep.augmenters.artificial import ARTIFICIAL
 from data_prep.augmenters.base import Augmenter
 from data_prep.augmenters.concat import CONCAT
 from data_prep.augmenters.grammar import GRAMMAR
+from data_prep.augmenters.oversample import OVERSAMPLE
 from data_prep.augmenters.prim2primx import PRIM2PRIMX
 from data_prep.errors import InputError, choose
 
@@ -11,6 +12,7 @@ AUGMENTERS = {
     "prim2primx": PRIM2PRIMX,
     "artificial": ARTIFICIAL,
     "concat": CONCAT,
+    "oversample": OVERSAMPLE,
     "grammar": GRAMMAR,
 }
 

@@ -25,6 +25,7 @@ ENCODED = {
     "short": "* owl 4 hope agent 1 Ada hope ccomp 1 8 owl nmod on 4 7 log 7 try agent 8 4 "
     "try xcomp 8 10 sing agent 10 4",
     "tree": "hope ( agent Ada ccomp try ( agent * owl ( on log ) xcomp sing ) )",
+    "flat": "Ada hope agent ccomp * owl on log try agent xcomp sing",
 }
 
 
@@ -70,6 +71,15 @@ def test_concat_keeps_the_rows_and_joins_them_in_order():
     assert {len(row.target) for row in rows[200:]} == {2, 3}
     assert all(tuple(map(str.upper, row.source[::2])) == row.target for row in rows)
     assert max(Counter(token for row in rows for token in row.target).values()) == 3
+
+
+def test_oversample_repeats_only_the_rows_of_rare_words():
+    common, rare = [Pair.of("a b", "1"), Pair.of("b a", "2")] * 3, Pair.of("a c c", "3")
+    request = Request([*common, rare], {}, {}, 0, 5, set(), {}, random.Random(1))
+    assert AUGMENTERS["oversample"].apply(request).pairs == common + [rare] * 5
+    request.pairs = common
+    with pytest.raises(InputError, match="nothing to repeat: each word is in 5 rows or more"):
+        AUGMENTERS["oversample"].apply(request)
 
 
 def test_concat_shows_cogs_its_long_indices_and_no_test_input(public_data, tagger):

@@ -8,7 +8,7 @@ from data_prep.errors import InputError
 from data_prep.grammar.estimation import Grammar, estimate_grammar
 from data_prep.grammar.induction import induce_rules
 from data_prep.grammar.rules import Rule
-from data_prep.grammar.sampling import sample_pairs
+from data_prep.grammar.sampling import TooAmbiguous, sample_pairs
 from data_prep.grammar.templates import alternating_entries, completed, count_templates
 from data_prep.lexicon import Lexicon
 from data_prep.pairs import Pair
@@ -43,7 +43,10 @@ def _grammar(request: Request) -> Augmented:
     wanted = request.copies * len(distinct)
     check_row_count(len(request.pairs) + wanted)
     grammar = induce_grammar(distinct, request.lexicon, request.classes)
-    sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
+    try:
+        sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
+    except TooAmbiguous as evidence:
+        _refuse(f"the one found {evidence}; targets with brackets may help")
     if not sampled:
         _refuse("the one found gives no new pair")
     return Augmented(

@@ -18,8 +18,14 @@ _UNSEEN_RECURSION = 0.02
 # A pair is kept when no other target of its source has more than this share of its support.
 _RIVAL_SHARE = 0.5
 _DRAWS_PER_PAIR = 10
+# A grammar that is this unsure of its own first samples is wrong, and slow to parse with.
+_TRIAL_SOURCES, _LEAST_SURE_SHARE = 300, 0.25
 
 _Choices = tuple[list[int], list[float]]
+
+
+class TooAmbiguous(Exception):
+    """The message gives the evidence."""
 
 
 class _TooLong(Exception):
@@ -124,15 +130,19 @@ def sample_pairs(
         for side in (0, 1)
     ]
     sampler, seen = _Sampler(grammar, longest, rng), {pair.source for pair in training}
+    parsed = kept = 0
     for _ in range(_DRAWS_PER_PAIR * count):
         pair = sampler.draw()
         if pair is None or pair.source in seen:
             continue
+        if parsed == _TRIAL_SOURCES and kept < _LEAST_SURE_SHARE * parsed:
+            raise TooAmbiguous(f"gives {1 - kept / parsed:.0%} of its samples several targets")
+        parsed += 1
         readings = grammar.parser.readings(pair.source, grammar.supports)
         rivals = (each.support for each in readings if each.target != pair.target)
         if readings and max(rivals, default=0) < _RIVAL_SHARE * readings[0].support:
             seen.add(pair.source)
             yield pair
-            count -= 1
-            if not count:
+            kept += 1
+            if kept == count:
                 return

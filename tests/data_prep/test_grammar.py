@@ -113,3 +113,15 @@ def test_the_folder_holds_the_grammar_and_is_the_same_in_any_process(tmp_path):
     assert "grammar.txt derives" in done.stdout
     assert "dex [1] -> [1] x2" in (tmp_path / "1/grammar.txt").read_text()
     assert files_in(tmp_path / "1") == files_in(tmp_path / "2")
+
+
+def test_a_grammar_that_is_unsure_of_most_samples_is_refused():
+    rng = random.Random(0)
+    rows = [rng.sample(list(NOUNS), 4) for _ in range(40)]
+    training = [
+        Pair((a, "of", b, c, d), tuple(map(NOUNS.get, order)))
+        for a, b, c, d in rows
+        for order in ([a, b, c, d], [b, a, c, d])
+    ]
+    with pytest.raises(InputError, match=r"gives \d+% of its samples several targets"):
+        sampled(training, copies=5)

@@ -1,7 +1,19 @@
 """A training set whose batches are drawn at random, anew in each epoch."""
 
+from typing import Any
+
 import numpy as np
+import torch
 from fairseq.data import LanguagePairDataset
+from torch import Tensor
+
+
+def _padded(rows: list[Tensor], pad: int, left: bool) -> Tensor:
+    """(B, T) from B rows of tokens."""
+    lengths = torch.tensor([row.numel() for row in rows])
+    real = torch.arange(int(lengths.max())) < lengths[:, None]
+    real = real.flip(1) if left else real
+    return torch.full(real.shape, pad).masked_scatter_(real, torch.cat(rows))
 
 
 class ShuffledPairs(LanguagePairDataset):
@@ -20,3 +32,31 @@ class ShuffledPairs(LanguagePairDataset):
 
     def ordered_indices(self) -> np.ndarray:
         return np.random.default_rng([self._seed, self._epoch]).permutation(len(self))
+
+    def collater(self, samples: list[dict[str, Any]], pad_to_length: Any = None) -> dict[str, Any]:
+        """fairseq's own batch, without its copying row by row: a tenth of a small update."""
+        unusual = self.left_pad_target or self.pad_to_multiple != 1 or self.buckets is not None
+        if (
+            unusual
+            or pad_to_length
+            or not samples
+            or samples[0].keys() != {"id", "source", "target"}
+        ):
+            return super().collater(samples, pad_to_length)
+        pad = self.src_dict.pad()
+        source = _padded([row["source"] for row in samples], pad, self.left_pad_source)
+        lengths, order = (source != pad).sum(1).sort(descending=True)
+        target = _padded([row["target"] for row in samples], pad, left=False)[order]
+        previous = target.roll(1, 1).masked_fill_(target == pad, pad)
+        previous[:, 0] = self.eos
+        return {
+            "id": torch.tensor([row["id"] for row in samples])[order],
+            "nsentences": len(samples),
+            "ntokens": int((target != pad).sum()),
+            "net_input": {
+                "src_tokens": source[order],
+                "src_lengths": lengths,
+                "prev_output_tokens": previous,
+            },
+            "target": target,
+        }

@@ -103,10 +103,14 @@
     --hold-steps: 25% of updates
     --decay-steps: 70% of updates
     --final-lr-scale: 0.05
+- when: {size: small, model: [transformer, lstm]}
+  train: {--save-interval-updates: 10% of updates, --batch-size-valid: 256}
 - when: {size: small, model: transformer}
   train: {--arch: met_transformer_small, --max-update: 6000, --lr: 3.0e-3}
 - when: {size: small, model: lstm}
-  train: {--arch: met_lstm_small, --max-update: 4000, --lr: 4.0e-3}
+  train: {--arch: met_lstm_small, --max-update: 4000, --lr: 4.0e-3, --dropout: 0.4}
+- when: {size: small, model: lstm, benchmark: scan/mcd*, augment: none}
+  train: {--max-update: 1500}
 - when: {size: small, model: embedding_attention}
   train:
     --arch: embedding_attention_lstm_small
@@ -120,5 +124,23 @@
 # With more verbs each is rarer, and so more like `jump`; the dev score then stays steadier.
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/jump}
   prepare: {variants: 250}
+- when: {size: small, augment: grammar, benchmark: scan/*}
+  prepare: {copies: 3}
+- when: {size: small, model: transformer, augment: grammar, benchmark: scan/*}
+  train: {--max-update: 3000, --lr: 4.0e-3, --dropout: 0, --adam-betas: "(0.9,0.998)"}
+# COGS's held-out words occur once. With a short memory or a tiny epsilon, Adam blows up the
+# faint gradients that they get in between.
+- when: {size: small, model: transformer, benchmark: cogs*}
+  train:
+    --embed-dim: 128
+    --embed-scale: 5
+    --max-update: 5000
+    --lr: 4.0e-3
+    --adam-betas: (0.9,0.998)
+    --adam-eps: 1.0e-4
+    --weight-decay: 0.1
+- when: {size: small, model: transformer, benchmark: cogs*, augment: grammar}
+  prepare: {copies: 1}
+  train: {--max-update: 2500, --dropout: 0}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}

@@ -19,9 +19,7 @@ def induce_classes(sources: Iterable[Sentence]) -> Classes:
 
     When many contexts are seen only once, rare words would chain every class into one.
     """
-    trigrams: Counter[tuple[str, str, str]] = Counter()
-    for source in sources:
-        trigrams.update(zip((_EDGE, *source), source, (*source[1:], _EDGE), strict=False))
+    trigrams = _trigrams(sources)
     vocabulary = {word for _, word, _ in trigrams}
     lone = sum(count == 1 for count in trigrams.values())
     contexts_recur = lone <= _MAX_SHARE_OF_LONE_CONTEXTS * trigrams.total()
@@ -30,6 +28,18 @@ def induce_classes(sources: Iterable[Sentence]) -> Classes:
     from data_prep.clustering import cluster_words
 
     return _numbered(cluster_words(trigrams))
+
+
+def context_classes(sources: Iterable[Sentence]) -> Classes:
+    """For a language known to be regular, where even a word seen once shows its class."""
+    return _numbered(_context_groups(_trigrams(sources)))
+
+
+def _trigrams(sources: Iterable[Sentence]) -> Counter[tuple[str, str, str]]:
+    trigrams: Counter[tuple[str, str, str]] = Counter()
+    for source in sources:
+        trigrams.update(zip((_EDGE, *source), source, (*source[1:], _EDGE), strict=False))
+    return trigrams
 
 
 def _context_groups(trigrams: Iterable[tuple[str, str, str]]) -> list[list[str]]:

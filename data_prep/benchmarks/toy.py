@@ -3,6 +3,7 @@
 from itertools import product
 
 from data_prep.benchmarks.base import Benchmark
+from data_prep.classes import context_classes
 from data_prep.pairs import Corpus, Pair
 
 _WORDS_PER_SET = 20
@@ -23,4 +24,4 @@ def _load() -> Corpus:
     )
 
 
-BENCHMARKS = {"toy": Benchmark(_load)}
+BENCHMARKS = {"toy": Benchmark(_load, word_classes=context_classes)}

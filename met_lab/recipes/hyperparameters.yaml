@@ -127,7 +127,13 @@
 - when: {size: small, augment: grammar, benchmark: scan/*}
   prepare: {copies: 3}
 - when: {size: small, model: transformer, augment: grammar, benchmark: scan/*}
-  train: {--max-update: 3000, --lr: 4.0e-3, --dropout: 0, --adam-betas: "(0.9,0.998)"}
+  train:
+    --max-update: 3000
+    --lr: 4.0e-3
+    --dropout: 0
+    --adam-betas: (0.9,0.998)
+    # To know where a periodic output ends, the decoder must tell how far back it began.
+    --max-relative-position: 64
 # COGS's held-out words occur once. With a short memory or a tiny epsilon, Adam blows up the
 # faint gradients that they get in between.
 - when: {size: small, model: transformer, benchmark: cogs*}

@@ -59,3 +59,9 @@ def test_the_toy_task_tests_words_that_training_shows_only_alone():
     assert (len(corpus.train), len(set(corpus.test)), len(first_words)) == (440, 400, 20)
     seen = [pair.source for pair in corpus.train if first_words & set(pair.source)]
     assert sorted(seen) == sorted((word,) for word in first_words)
+
+
+def test_a_toy_negative_can_swap_a_seen_first_word_for_a_held_out_one():
+    classes = build_dataset(PrepareOptions("toy")).classes
+    assert classes["gen0"] == classes["train0"] != classes["next0"]
+    assert sorted(Counter(classes.values()).values()) == [20, 40]

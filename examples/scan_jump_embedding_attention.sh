@@ -14,7 +14,8 @@ fairseq-train "$out/data" --user-dir "$plugin" --save-dir "$out/checkpoints" \
   --optimizer adam --clip-norm 1 --lr 1e-3 --lr-scheduler tri_stage \
   --warmup-steps 0 --hold-steps 0 --decay-steps 27540 --final-lr-scale 0.1 \
   --max-update 27540 --batch-size 32 --distributed-world-size 1 \
-  --save-interval-updates 1377 --validate-interval 1000000 --save-interval 1000000 \
+  --save-interval-updates 1377 --validate-interval-updates 1377 \
+  --validate-interval 1000000 --save-interval 1000000 \
   --best-checkpoint-metric exact_match --maximize-best-checkpoint-metric \
   --no-epoch-checkpoints --keep-interval-updates 1 --num-workers 0 "${@:2}"
 

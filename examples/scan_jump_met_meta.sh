@@ -14,7 +14,8 @@ fairseq-train "$out/data" --user-dir "$plugin" --save-dir "$out/checkpoints" \
   --optimizer adam --adam-betas '(0.9,0.998)' --clip-norm 5 \
   --lr 1.768e-3 --lr-scheduler inverse_sqrt --warmup-updates 5000 --warmup-init-lr 0 \
   --max-update 50000 --batch-size 128 --distributed-world-size 1 \
-  --save-interval-updates 1000 --validate-interval 1000000 --save-interval 1000000 \
+  --save-interval-updates 1000 --validate-interval-updates 1000 \
+  --validate-interval 1000000 --save-interval 1000000 \
   --best-checkpoint-metric exact_match --maximize-best-checkpoint-metric \
   --no-epoch-checkpoints --keep-interval-updates 1 --num-workers 0 "${@:2}"
 

@@ -13,7 +13,8 @@ fairseq-train "$out/data" --user-dir "$plugin" --save-dir "$out/checkpoints" \
   --optimizer adam --adam-betas '(0.9,0.998)' --clip-norm 5 \
   --lr 6.988e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000 --warmup-init-lr 0 \
   --max-update 8000 --batch-size 512 --distributed-world-size 1 \
-  --save-interval-updates 200 --validate-interval 1000000 --save-interval 1000000 \
+  --save-interval-updates 200 --validate-interval-updates 200 \
+  --validate-interval 1000000 --save-interval 1000000 \
   --best-checkpoint-metric exact_match --maximize-best-checkpoint-metric \
   --no-epoch-checkpoints --keep-interval-updates 1 --num-workers 0 "${@:2}"
 

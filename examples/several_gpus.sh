@@ -19,7 +19,8 @@ torchrun --nproc-per-node "$gpus" --master-addr 127.0.0.1 --no-python bash -c "$
   --optimizer adam --adam-betas '(0.9,0.998)' --clip-norm 5 \
   --lr 1.768e-3 --lr-scheduler inverse_sqrt --warmup-updates 5000 --warmup-init-lr 0 \
   --max-update 50000 --batch-size $((128 / gpus)) --ddp-backend legacy_ddp \
-  --save-interval-updates 1000 --validate-interval 1000000 --save-interval 1000000 \
+  --save-interval-updates 1000 --validate-interval-updates 1000 \
+  --validate-interval 1000000 --save-interval 1000000 \
   --best-checkpoint-metric exact_match --maximize-best-checkpoint-metric \
   --no-epoch-checkpoints --keep-interval-updates 1 --num-workers 0 "${@:2}"
 

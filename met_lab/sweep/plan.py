@@ -134,7 +134,9 @@ class Run:
             "--distributed-world-size": 1,
             "--log-format": "json",
         }
-        return self._fairseq("fairseq-train", self.train_flags | own)
+        # Else fairseq would not validate a checkpoint that falls on the end of an epoch.
+        interval = {"--validate-interval-updates": self.train_flags.get("--save-interval-updates")}
+        return self._fairseq("fairseq-train", interval | self.train_flags | own)
 
     def generate_command(self, subset: str = "test") -> list[str]:
         own = {"--path": self.chosen_checkpoint, "--gen-subset": subset, "--scoring": "exact_match"}

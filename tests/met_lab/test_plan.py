@@ -108,6 +108,11 @@ def test_seeds_are_far_apart_and_flags_reach_the_right_command():
     assert (generate["--beam"], generate["--cpu"]) == ("4", True)
 
 
+def test_each_saved_checkpoint_is_validated_even_at_the_end_of_an_epoch():
+    (run,) = planned(TOY | {"--save-interval-updates": 7})
+    assert parse_flags(run.train_command()[2:])["--validate-interval-updates"] == "7"
+
+
 def test_without_a_dev_set_the_last_checkpoint_is_decoded():
     runs = planned(TOY, TOY | {"dev_fraction": 0})
     assert [run.chosen_checkpoint.name for run in runs] == [

@@ -150,3 +150,6 @@
   train: {--max-update: 2500, --dropout: 0}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}
+# Dropout decides this task: without it, MET scored under 50 on dev.
+- when: {size: small, model: transformer, benchmark: toy}
+  train: {--max-update: 600, --batch-size: 110, --lr: 5.0e-3, --dropout: 0.2}

@@ -29,6 +29,12 @@ def leaks(row: Row) -> tuple[int, int | None]:
     return audit["in_training"], audit[f"reachable_by_{edits}"] if weight else None
 
 
+def _with_share(count: int | None, row: Row) -> str:
+    if not count:
+        return "-" if count is None else "0"
+    return f"{count} ({100 * count / row.first['audit']['test_rows']:.3g}%)"
+
+
 def _cells(row: Row) -> list[str]:
     spread = "" if row.std is None else f" ± {row.std:.2f}"
     comparison = ["", "", ""]
@@ -42,7 +48,6 @@ def _cells(row: Row) -> list[str]:
     published = ""
     if figure := row.published:
         published = f"{figure.mean:.2f} ± {figure.std:.2f}" + " (dev)" * (figure.subset == "dev")
-    in_training, reachable = leaks(row)
     return [
         str(row.number),
         *(row.setting[axis] for axis in AXES),
@@ -52,7 +57,7 @@ def _cells(row: Row) -> list[str]:
         " ".join(f"{value:.2f}" for value in row.values.values()),
         *comparison,
         published,
-        f"{in_training} / {'-' if reachable is None else reachable}",
+        " / ".join(_with_share(count, row) for count in leaks(row)),
     ]
 
 

@@ -158,3 +158,11 @@ def test_the_latex_compiles(nasty, tmp_path):
 def test_token_diff():
     parts = [("same", "a"), ("missing", "b c"), ("extra", "x"), ("same", "d"), ("extra", "e")]
     assert list(token_diff("a b c d", "a x d e")) == parts
+
+
+def test_a_leak_shows_its_share_and_a_warning_its_seed(tmp_path):
+    audit = {"test_rows": 400, "in_training": 50, "reachable_by_substitution": 0}
+    write_runs(tmp_path, [1, 2, 3], "met", audit=audit, warnings=["9 outputs were cut"])
+    text = FORMATS["md"](report_of(tmp_path))
+    assert "| 50 (12.5%) / 0 |" in text
+    assert "#1, seed 1: 9 outputs were cut. Other seeds with a warning: 2, 3." in text

@@ -135,6 +135,8 @@
     --adam-betas: (0.9,0.998)
     # To know where a periodic output ends, the decoder must tell how far back it began.
     --max-relative-position: 64
+- when: {size: small, model: transformer, augment: grammar, benchmark: scan/mcd2}
+  train: {--max-update: 4500}
 # COGS's held-out words occur once. With a short memory or a tiny epsilon, Adam blows up the
 # faint gradients that they get in between.
 - when: {size: small, model: transformer, benchmark: cogs*}

@@ -109,7 +109,7 @@
   train: {--arch: met_transformer_small, --max-update: 6000, --lr: 3.0e-3}
 - when: {size: small, model: lstm}
   train: {--arch: met_lstm_small, --max-update: 4000, --lr: 4.0e-3, --dropout: 0.4}
-# MET's gain on dev grows with dropout, and fades with longer training or a second layer.
+# Tuned on one seed, where MET's dev score fell with longer training or a second layer.
 - when: {size: small, model: lstm, benchmark: scan/mcd*, augment: none}
   train: {--max-update: 1500, --dropout: 0.6}
 - when: {size: small, model: embedding_attention}

@@ -229,9 +229,9 @@ def _notes(rows: Sequence[Row], metric: str) -> list[str]:
         notes.append(f"{alone}: no baseline ran with the same data and flags.")
     for row in rows:
         if warned := sorted(seed for seed, (_, run) in row.runs.items() if run.get("warnings")):
-            others = f" Other seeds with a warning: {', '.join(map(str, warned[1:]))}."
+            more = f" Other seeds with a warning: {', '.join(map(str, warned[1:]))}."
             text = row.runs[warned[0]][1]["warnings"][0]
-            notes.append(f"#{row.number}, seed {warned[0]}: {text}.{others * (len(warned) > 1)}")
+            notes.append(f"#{row.number}, seed {warned[0]}: {text}.{more * (len(warned) > 1)}")
     for caveat in dict.fromkeys(text for row in rows for text in _caveats(row.first)):
         notes.append(f"{listed(row for row in rows if caveat in _caveats(row.first))}: {caveat}.")
     if sources := dict.fromkeys(row.published.source for row in rows if row.published):

@@ -54,10 +54,13 @@ def learning_curves(section: Section) -> Figure:
 
 def seed_spread(sections: Sequence[Section], metric: str) -> Figure:
     """Each seed as a dot, the mean as a bar, and the published mean as a cross."""
+    sections = sorted(sections, key=lambda section: section.recombining)
     rows = [row for section in sections for row in section.rows]
     several = len(sections) > 1
     labels = [
-        f"{s.data} " * several + _label(row, 48 + 32 * several) for s in sections for row in s.rows
+        "recombining: " * s.recombining + f"{s.data} " * several + _label(row, 48 + 32 * several)
+        for s in sections
+        for row in s.rows
     ]
     figure, axes = _axes(6 + 4 * several, 1.2 + 0.35 * len(rows), metric.replace("_", " "))
     for at, row in enumerate(rows):

@@ -21,7 +21,9 @@ def moved(tmp_path_factory):
     old, new = tmp_path_factory.mktemp("old"), tmp_path_factory.mktemp("new")
     shutil.copytree(TINY, old / "data")
     (old / "met_plugin").symlink_to(PLUGIN)
-    flags = "--task scan --arch met_transformer_small --criterion met --lr 2e-3 --max-update 300"
+    flags = "--task scan --arch met_transformer_small --criterion met --lr 3e-3 --max-update 700"
+    # With a constant rate, the last weights depend on how the CPU rounds.
+    flags += " --lr-scheduler polynomial_decay --total-num-update 700 --warmup-updates 20"
     flags += " --validate-interval 20 --save-interval 20 --num-workers 0"
     run("fairseq-train data --user-dir met_plugin", flags, ADAM, BY_EXACT_MATCH, cwd=old)
     shutil.move(old / "data", new / "data")

@@ -51,7 +51,7 @@ def _grammar(request: Request) -> Augmented:
         _refuse("the one found gives no new pair")
     return Augmented(
         [*request.pairs, *sampled],
-        facts={"new_rows": len(sampled), "derived_percent": round(100 * grammar.derived, 2)},
+        facts={"new_rows": len(sampled), "derived_percent": grammar.derived_percent},
         files={"grammar.txt": list(grammar.lines())},
     )
 

@@ -33,9 +33,14 @@ class Grammar:
     def rules(self) -> Sequence[Rule]:
         return self.parser.rules
 
+    @property
+    def derived_percent(self) -> float:
+        """Never rounded up to 100, which means every pair."""
+        return 100.0 if self.derived == 1 else min(round(100 * self.derived, 2), 99.99)
+
     def lines(self) -> Iterator[str]:
         """The grammar for a person to read."""
-        yield f"# This grammar derives {100 * self.derived:.1f}% of the distinct training pairs."
+        yield f"# This grammar derives {self.derived_percent:g}% of the distinct training pairs."
         yield "# Under a rule, each slot lists the rules that may fill it. A * marks those that"
         yield "# training never showed there."
         used = sorted({rule for fillers in self.counts.values() for rule in fillers})

@@ -7,11 +7,12 @@ import torch
 from fairseq.data import LanguagePairDataset
 from torch import Tensor
 
+from met_plugin.core.packing import length_mask
+
 
 def _padded(rows: list[Tensor], pad: int, left: bool) -> Tensor:
     """(B, T) from B rows of tokens."""
-    lengths = torch.tensor([row.numel() for row in rows])
-    real = torch.arange(int(lengths.max())) < lengths[:, None]
+    real = length_mask(torch.tensor([row.numel() for row in rows]))
     real = real.flip(1) if left else real
     return torch.full(real.shape, pad).masked_scatter_(real, torch.cat(rows))
 

@@ -8,6 +8,7 @@ from data_prep.augmenters.grammar import induce_grammar
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.classes import induce_classes
 from data_prep.errors import InputError
+from data_prep.grammar.estimation import Grammar
 from data_prep.lexicon import induce_lexicon
 from data_prep.pairs import Pair
 from data_prep.readers import read_pairs
@@ -55,6 +56,11 @@ def sampled(pairs, copies=1):
     augmented = AUGMENTERS["grammar"].apply(request)
     assert augmented.pairs[: len(pairs)] == pairs
     return augmented.pairs[len(pairs) :], augmented
+
+
+def test_a_grammar_that_misses_one_pair_in_many_does_not_claim_them_all():
+    grammar = Grammar(parser=None, counts={}, supports={}, derived=24_154 / 24_155)
+    assert "derives 99.99% " in next(grammar.lines())
 
 
 def test_a_made_up_language_gets_right_pairs_that_are_new_deeper_and_longer():

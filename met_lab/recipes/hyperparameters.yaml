@@ -112,6 +112,17 @@
 # Tuned on one seed, where MET's dev score fell with longer training or a second layer.
 - when: {size: small, model: lstm, benchmark: scan/mcd*, augment: none}
   train: {--max-update: 1500, --dropout: 0.6}
+# With neither the decay nor the tight clip, prim2primX stayed near 70 on dev.
+- when: {size: small, model: lstm, benchmark: scan/around_right}
+  train:
+    --embed-dim: 128
+    --max-update: 3000
+    --lr: 6.0e-3
+    --dropout: 0.1
+    --clip-norm: 1
+    --weight-decay: 0.2
+- when: {size: small, model: lstm, benchmark: scan/around_right, augment: prim2primx}
+  prepare: {variants: 30, copies: 20}
 - when: {size: small, model: embedding_attention}
   train:
     --arch: embedding_attention_lstm_small
@@ -125,6 +136,19 @@
 # With more verbs each is rarer, and so more like `jump`; the dev score then stays steadier.
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/jump}
   prepare: {variants: 250}
+# Tuned on jump. Large embeddings drift less, so a verb seen only alone stays like the others.
+- when: {size: small, model: transformer, benchmark: scan/*, augment: [none, prim2primx]}
+  train:
+    --embed-scale: 4
+    --max-relative-position: 48
+    --max-update: 3000
+    --lr: 7.0e-3
+    --dropout: 0.1
+    --adam-betas: (0.9,0.998)
+    --adam-eps: 1.0e-3
+    --weight-decay: 0.1
+- when: {size: small, model: transformer, benchmark: [scan/jump, scan/dax], augment: prim2primx}
+  prepare: {variants: 50, copies: 8}
 - when: {size: small, augment: grammar, benchmark: scan/*}
   prepare: {copies: 3}
 - when: {size: small, model: transformer, augment: grammar, benchmark: scan/*}

@@ -1,0 +1,6 @@
+title: prim2primX carries over to a new word
+seeds: 3
+grids:
+  - benchmark: scan/dax
+    model: transformer
+    augment: prim2primx

@@ -1,0 +1,7 @@
+title: MET-Meta adds to prim2primX, and MET does not
+seeds: 3
+grids:
+  - benchmark: scan/jump
+    model: transformer
+    augment: prim2primx
+    method: [baseline, met, met_meta]

@@ -1,0 +1,9 @@
+title: prim2primX lifts plain models
+seeds: 3
+grids:
+  - benchmark: scan/jump
+    model: transformer
+    augment: [none, prim2primx]
+  - benchmark: scan/around_right
+    model: lstm
+    augment: [none, prim2primx]

@@ -172,6 +172,15 @@
     --adam-betas: (0.9,0.998)
     --adam-eps: 1.0e-4
     --weight-decay: 0.1
+# A word seen once is learnt only while the rate is high. 4,000 updates gave under 50 on dev.
+- when: {size: small, model: transformer, benchmark: cogs*, augment: [none, prim2primx],
+    target_format: short}
+  train:
+    --max-update: 10000
+    --lr: 3.0e-3
+    --hold-steps: 65% of updates
+    --decay-steps: 30% of updates
+    --weight-decay: 0.05
 - when: {size: small, model: transformer, benchmark: cogs*, augment: grammar}
   prepare: {copies: 1}
   train: {--max-update: 2500, --dropout: 0}

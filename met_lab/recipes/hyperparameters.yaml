@@ -172,7 +172,7 @@
     --adam-betas: (0.9,0.998)
     --adam-eps: 1.0e-4
     --weight-decay: 0.1
-# A word seen once is learnt only while the rate is high. 4,000 updates gave under 50 on dev.
+# Words seen once need many passes: with prim2primX, 4,000 updates gave under 50 on dev.
 - when: {size: small, model: transformer, benchmark: cogs*, augment: [none, prim2primx],
     target_format: short}
   train:

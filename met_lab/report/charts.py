@@ -1,6 +1,7 @@
 """The charts of a section."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Sequence
 from statistics import fmean
@@ -69,7 +70,9 @@ def seed_spread(sections: Sequence[Section], metric: str) -> Figure:
         axes.scatter(row.mean, at, color="black", marker="|", s=250)
         if row.published:
             axes.scatter(row.published.mean, at, color="grey", marker="x")
-    axes.set_yticks(range(len(rows)), labels, parse_math=False)
+    # On one line, long names would leave the scores a third of the width.
+    wrapped = [textwrap.fill(label, 60, break_on_hyphens=False) for label in labels]
+    axes.set_yticks(range(len(rows)), wrapped, parse_math=False)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     if not several:
         axes.set_title(sections[0].data, fontsize="medium", parse_math=False)

@@ -149,6 +149,8 @@
     --weight-decay: 0.1
 - when: {size: small, model: transformer, benchmark: [scan/jump, scan/dax], augment: prim2primx}
   prepare: {variants: 50, copies: 8}
+- when: {size: small, model: transformer, benchmark: scan/dax, augment: [none, prim2primx]}
+  train: {--max-update: 8000}
 - when: {size: small, augment: grammar, benchmark: scan/*}
   prepare: {copies: 3}
 - when: {size: small, model: transformer, augment: grammar, benchmark: scan/*}

@@ -136,6 +136,9 @@
 # With more verbs each is rarer, and so more like `jump`; the dev score then stays steadier.
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/jump}
   prepare: {variants: 250}
+- when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/around_right}
+  prepare: {variants: 250}
+  train: {--max-update: 8000}
 # Tuned on jump. Large embeddings drift less, so a verb seen only alone stays like the others.
 - when: {size: small, model: transformer, benchmark: scan/*, augment: [none, prim2primx]}
   train:

@@ -31,10 +31,19 @@ def sweep(out, *options):
     )
 
 
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(out, *options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(
-        sweep(out, *options), env=environment(), start_new_session=True, **pipes
+        sweep(out, *options),
+        env=environment(),
+        start_new_session=True,
+        preexec_fn=heed_ctrl_c,
+        **pipes,
     )
 
 

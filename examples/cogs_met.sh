@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Jiang et al.'s best on COGS: a Transformer with prim2primX and MET (published: 81.1).
-# Needs NLTK's tagger once: python -m nltk.downloader averaged_perceptron_tagger_eng
 # Usage: examples/cogs_met.sh [FOLDER [FAIRSEQ_TRAIN_FLAGS]]
 set -euo pipefail
 out=${1:-runs/cogs_met}

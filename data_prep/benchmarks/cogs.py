@@ -7,8 +7,8 @@ from functools import partial
 from data_prep.benchmarks.base import Benchmark
 from data_prep.benchmarks.cogs_forms import FORMATS
 from data_prep.benchmarks.downloads import PublicFile
+from data_prep.benchmarks.tagger import load_tagger
 from data_prep.classes import Classes
-from data_prep.errors import InputError
 from data_prep.pairs import Corpus, Pair, Sentence
 from data_prep.readers import Columns, read_pairs
 
@@ -19,7 +19,6 @@ _SHA256 = {
     "test": "68f8e51e9f6d9cd22d64efe68dd21d7ea5ba327e9a2359481030161aea757035",
     "gen": "d013d9eee0bafc153f8decc85f42814ac97260f84964d980e1e2b84577b82361",
 }
-_TAGGER = "averaged_perceptron_tagger_eng"
 _CHALLENGES = {
     "C1": """obj_to_subj_common obj_to_subj_proper prim_to_subj_common prim_to_subj_proper
         subj_to_obj_common subj_to_obj_proper prim_to_obj_common prim_to_obj_proper
@@ -53,15 +52,7 @@ def _load(train: str) -> Corpus:
 
 def _tag_classes(sources: Sequence[Sentence]) -> Classes:
     """Each word's commonest part-of-speech tag."""
-    import nltk
-
-    try:
-        tagger = nltk.tag.PerceptronTagger()
-    except (LookupError, OSError) as error:
-        raise InputError(
-            f"NLTK's tagger is missing; run `python -m nltk.downloader {_TAGGER}`, or put its "
-            f"JSON files in DIR/taggers/{_TAGGER}/ and set NLTK_DATA=DIR"
-        ) from error
+    tagger = load_tagger()
     tags: dict[str, Counter[str]] = defaultdict(Counter)
     for source in sources:
         for word, tag in tagger.tag(list(source)):

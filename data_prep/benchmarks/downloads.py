@@ -2,11 +2,14 @@
 
 import os
 import tarfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from data_prep import storage
 from data_prep.errors import InputError
+
+_RETRIES = 4
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,30 @@ class PublicFile:
         target = path.with_name(self.url.rpartition("/")[2]) if self.archive else path
         sha256 = self.archive[0] if self.archive else self.sha256
         advice = f"save {self.origin} as DIR/{self.name} and set MET_DATA_DIR=DIR"
+        store = pooch.create(
+            path.parent,
+            base_url="",
+            registry={target.name: f"sha256:{sha256}"},
+            urls={target.name: self.url},
+            retry_if_failed=_RETRIES,
+        )
         try:
-            pooch.retrieve(self.url, f"sha256:{sha256}", target.name, path.parent, progressbar=True)
-        except ValueError as error:
-            raise InputError(f"the download is corrupt (sha256); try again, or {advice}") from error
-        except OSError as error:
+            store.fetch(target.name, progressbar=True)
+        except OSError as error:  # First, since requests' errors about a proxy are of both kinds.
             cause = error.strerror or type(error).__name__
             raise InputError(f"the download failed ({cause}); try again, or {advice}") from error
+        except ValueError as error:
+            raise InputError(f"the download is corrupt (sha256); try again, or {advice}") from error
         if self.archive:
-            with tarfile.open(target) as archive:
-                member = archive.extractfile(self.archive[1])
-                assert member is not None  # The archive's hash was checked.
-                storage.write_whole(path, member.read())
+            storage.write_whole(path, _member(target, self.archive[1]))
         return path
+
+
+def _member(archive: Path, name: str) -> bytes:
+    if archive.suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            return zipped.read(name)
+    with tarfile.open(archive) as tar:
+        member = tar.extractfile(name)
+        assert member is not None  # The archive's hash was checked.
+        return member.read()

@@ -1,10 +1,6 @@
 from collections import Counter
 
-import nltk
-import pytest
-
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.errors import InputError
 from data_prep.options import PrepareOptions
 from data_prep.pairs import source_words, target_words
 from data_prep.pipeline import build_dataset
@@ -45,12 +41,6 @@ def test_cogs(public_data, tagger):
 def test_train_100_is_its_own_file(public_data):
     lines = (public_data / "cogs/train_100.tsv").read_text().splitlines()
     assert len(BENCHMARKS["cogs/train_100"].load().train) == len(lines) > 24_155
-
-
-def test_a_missing_tagger_says_what_to_put_where(monkeypatch, tmp_path):
-    monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
-    with pytest.raises(InputError, match=r"DIR/taggers/averaged_perceptron_tagger_eng/.*NLTK_DATA"):
-        BENCHMARKS["cogs"].word_classes([("A", "dog")])
 
 
 def test_the_toy_task_tests_words_that_training_shows_only_alone():

@@ -1,11 +1,16 @@
 import hashlib
 import io
+import json
 import tarfile
 import threading
+import time
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import nltk
 import pytest
 
+from data_prep.benchmarks import BENCHMARKS, tagger
 from data_prep.benchmarks.downloads import PublicFile
 from data_prep.errors import InputError
 
@@ -19,7 +24,8 @@ def sha256(content):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.send_response(200)
+        self.server.asked_for = self.path
+        self.send_response(self.server.statuses.pop() if self.server.statuses else 200)
         self.send_header("Content-Length", str(len(self.server.body)))
         self.end_headers()
         self.wfile.write(self.server.body[: self.server.cut])
@@ -33,8 +39,9 @@ def server(monkeypatch, tmp_path):
     monkeypatch.delenv("MET_DATA_DIR", raising=False)
     monkeypatch.setenv("MET_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.body, server.cut, server.requests = CONTENT, None, 0
+        server.body, server.cut, server.requests, server.statuses = CONTENT, None, 0, []
         server.url = f"http://127.0.0.1:{server.server_port}/file"
         server.file = PublicFile("set/train.tsv", sha256(CONTENT), server.url)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -45,6 +52,41 @@ def server(monkeypatch, tmp_path):
 def test_a_file_is_downloaded_once(server):
     assert server.file.fetch().read_bytes() == server.file.fetch().read_bytes() == CONTENT
     assert server.requests == 1
+
+
+def test_a_download_is_tried_again(server):
+    server.statuses = [503, 429]
+    assert (server.file.fetch().read_bytes(), server.requests) == (CONTENT, 3)
+
+
+@pytest.fixture
+def no_tagger(monkeypatch, tmp_path):
+    monkeypatch.setattr(nltk.data, "path", [str(tmp_path / "empty")])
+
+
+def test_a_missing_tagger_is_downloaded_once_and_through_a_proxy(server, no_tagger, monkeypatch):
+    name, buffer = "averaged_perceptron_tagger_eng", io.BytesIO()
+    parts = {"weights": {"bias": {"NN": 1}}, "tagdict": {"A": "DT"}, "classes": ["DT", "NN", "VB"]}
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for part, value in parts.items():
+            archive.writestr(f"{name}/{name}.{part}.json", json.dumps(value))
+            monkeypatch.setitem(tagger._SHA256, part, sha256(json.dumps(value).encode()))
+    server.body = buffer.getvalue()
+    monkeypatch.setattr(tagger, "_ARCHIVE_SHA256", sha256(server.body))
+    monkeypatch.setattr(tagger, "_URL", f"{server.url}.zip")
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/file"))
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    for _ in range(2):
+        assert BENCHMARKS["cogs"].word_classes([("A", "dog")]) == {"A": "DT", "dog": "NN"}
+    # Only a proxy is asked for a whole address.
+    assert (server.requests, server.asked_for) == (1, f"{server.url}.zip")
+
+
+def test_the_taggers_pinned_files_are_the_published_ones(public_data, no_tagger):
+    if not (public_data / "nltk_data").is_dir():
+        pytest.skip("needs the tagger under MET_DATA_DIR; see docs/data.md")
+    assert tagger.load_tagger().tag(["Emma", "painted"]) == [("Emma", "NNP"), ("painted", "VBD")]
 
 
 def test_a_member_is_taken_from_its_archive(server):

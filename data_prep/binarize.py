@@ -1,11 +1,12 @@
 """Running the real fairseq-preprocess over a folder's text."""
 
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from data_prep.errors import InputError
 from data_prep.folder import SOURCE, TARGET
+from data_prep.full_disk import full_disk
+from data_prep.processes import completed
 from data_prep.programs import find_program, last_line
 
 
@@ -18,9 +19,10 @@ def binarize(folder: Path, extra_subsets: Sequence[str] = ()) -> None:
         *("--trainpref", "text/train", "--validpref", "text/valid", "--testpref", tests),
         *("--destdir", ".", "--padding-factor", "1"),
     ]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    done = completed(command, cwd=folder)
     if done.returncode:
-        raise InputError(f"fairseq-preprocess failed: {last_line(done.stderr or done.stdout)}")
+        cause = full_disk(folder, done.stderr) or last_line(done.stderr or done.stdout)
+        raise InputError(f"fairseq-preprocess failed: {cause}")
     (folder / "preprocess.log").unlink(missing_ok=True)
     for number, subset in enumerate(extra_subsets, 1):
         for path in folder.glob(f"test{number}.*"):

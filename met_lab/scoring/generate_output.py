@@ -28,6 +28,8 @@ class GenerateOutput:
     subset: str | None = None
     beam: int | None = None
     count: int | None = None
+    # Our scorer shows that the plugin was loaded, and with it fairseq drops no row.
+    by_our_scorer: bool = False
 
     def check_ids(self, count: int) -> None:
         """There must be one output for each of the ids 0 to count - 1."""
@@ -40,7 +42,7 @@ class GenerateOutput:
             first = next(row for row in range(count) if row not in self.outputs)
             cause = "it is cut short, or rows were skipped"
             if self.subset and missing < 8:
-                cause = "fairseq dropped its last batch; decode with --task met_translation"
+                cause = "fairseq dropped its last batch; decode with --user-dir met_plugin"
             raise InputError(
                 f"{self.path} lacks {missing:,} of {count:,} ids (first: {first}): {cause}"
             )
@@ -77,6 +79,7 @@ def read_generate_output(path: Path) -> GenerateOutput:
             continue
         if match := _LAST_LINE.match(line):
             output.subset, output.beam = match[1], int(match[2])
+            output.by_our_scorer = match[3].startswith("exact_match =")
         for pattern in _COUNTS:
             if match := pattern.search(line):
                 output.count = int(match[1].replace(",", ""))

@@ -49,7 +49,7 @@ def _warnings(
     references = [output.references[row] for row in rows] or [row.reference for row in predictions]
     if warning := cut_short_warning(outputs, references):
         yield warning
-    if folder is None and len(predictions) % 8 == 0:
+    if folder is None and not output.by_our_scorer and len(predictions) % 8 == 0:
         yield "without --data, rows that fairseq dropped from the end of the set cannot be noticed"
 
 

@@ -16,8 +16,6 @@ from data_prep.options import given_options
 if TYPE_CHECKING:
     from met_lab.sweep.plan import Run
 
-_RUNS_PER_GPU = 4
-
 
 def _option(text: str, panel: str = "The grid", **settings: Any) -> Any:
     return typer.Option(help=text, rich_help_panel=panel, show_default=False, **settings)
@@ -41,9 +39,10 @@ def run_command(
     hyperparameters: Annotated[Path | None, _option("Rules that override ours.")] = None,
     jobs: Annotated[int | None, _option("Runs at once.", "Where", min=1)] = None,
     threads: Annotated[int | None, _option("CPU threads for each run.", "Where", min=1)] = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Use no GPU, even if there is one.")] = False,
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the runs to Slurm.")] = False,
     slurm_option: Annotated[
-        list[str] | None, _option("An sbatch option as NAME=VALUE; repeatable.", "Where")
+        list[str] | None, _option("An sbatch option, NAME or NAME=VALUE; repeatable.", "Where")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print a script instead.")] = False,
     variants: flags.Variants = None,
@@ -77,6 +76,7 @@ def run_command(
     axes = {"benchmark": benchmark, "model": model, "augment": augment, "method": method}
     axes |= {"size": size, "target_format": target_format}
     overrides = given_options(context.params) | parse_flags(words)
+    overrides |= {"--cpu": True} if cpu else {}
     overrides |= {name: text.split(",") for name, text in axes.items() if text}
     if slurm_option and not slurm:
         raise InputError("--slurm-option needs --slurm")
@@ -96,7 +96,7 @@ def _sweep(
     from met_lab.report.table import build_report
     from met_lab.results import RESULT, read_result
     from met_lab.scoring.score import headline
-    from met_lab.sweep import machine
+    from met_lab.sweep import devices, machine
     from met_lab.sweep.execute import is_finished
     from met_lab.sweep.local import run_locally
 
@@ -112,12 +112,13 @@ def _sweep(
             failures = run_on_slurm(pending, threads or 1, slurm)
         elif pending:
             cores = machine.core_count()
-            gpus = [] if runs[0].train_flags.get("--cpu") else machine.visible_gpus()
+            gpus = [] if all(run.on_cpu for run in pending) else devices.usable_gpus()
+            places = devices.places(gpus, (run.setting["size"] for run in pending))
             usable = max(1, cores // (threads or 1))
-            jobs = jobs or (max(len(gpus), min(usable, _RUNS_PER_GPU * len(gpus))) or usable)
+            jobs = jobs or min(len(places), max(usable, len(gpus))) or usable
             # By all runs, not the pending ones: the thread count changes the last bits of sums.
             threads = threads or max(1, cores // min(jobs, len(runs)))
-            failures = run_locally(pending, jobs, threads, gpus)
+            failures = run_locally(pending, jobs, threads, places)
     except KeyboardInterrupt:
         print("stopped; the same command goes on from here", file=sys.stderr)
         raise typer.Exit(130) from None

@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
+from met_lab.sweep.devices import Gpu
 from met_lab.sweep.execute import Execution, RunFailed, Stopped
 from met_lab.sweep.plan import Run
 from met_lab.sweep.view import SweepView
 
 
 def run_locally(
-    runs: Sequence[Run], jobs: int, threads: int, gpus: Sequence[str]
+    runs: Sequence[Run], jobs: int, threads: int, gpus: Sequence[Gpu]
 ) -> dict[Path, str]:
-    """Returns the cause of each failure, by the run's folder."""
+    """The jobs take `gpus` in turn. Returns the cause of each failure, by the run's folder."""
     stop = threading.Event()
     executions = [Execution(run, threads, stop) for run in runs]
     queue = deque((execution, False) for execution in executions)
     failures: dict[Path, str] = {}
 
-    def work(gpu: str | None) -> None:
+    def work(gpu: Gpu | None) -> None:
         while not stop.is_set():
             try:
                 execution, wait = queue.popleft()
@@ -35,14 +36,17 @@ def run_locally(
                 return
             except Exception as error:  # Even a bug of ours must not stop the other runs.
                 cause = str(error) if isinstance(error, RunFailed) else repr(error)
+                if "out of memory" in cause:
+                    cause += "; --jobs lowers the number of runs that share a card"
                 failures[execution.run.folder], execution.stage = cause, "failed"
 
+    view = SweepView(runs, jobs)  # Before any run writes to its log.
     devices = cycle(gpus or [None])
     workers = [threading.Thread(target=work, args=(next(devices),)) for _ in range(jobs)]
     try:
         for worker in workers:
             worker.start()
-        SweepView(runs, jobs).follow(lambda: {each.run.folder: each.stage for each in executions})
+        view.follow(lambda: {each.run.folder: each.stage for each in executions})
     finally:
         stop.set()
         for worker in workers:

@@ -100,6 +100,10 @@ class Run:
         return int(self.train_flags["--max-update"])
 
     @property
+    def on_cpu(self) -> bool:
+        return bool(self.train_flags.get("--cpu"))
+
+    @property
     def has_dev_set(self) -> bool:
         """Without one, validation only watches some training rows."""
         return self.prepare.dev_fraction != 0

@@ -5,28 +5,33 @@ import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import submitit
+from submitit.core import utils
 
 from data_prep.errors import InputError
+from data_prep.full_disk import full_disk
 from data_prep.programs import last_line
+from met_lab.sweep.devices import usable_gpus
 from met_lab.sweep.execute import Execution, Terminated, is_finished
 from met_lab.sweep.plan import Run
+from met_lab.sweep.slurm_options import submitit_parameters
 from met_lab.sweep.view import SweepView
 
-_DEFAULT_MINUTES = 24 * 60
 _MAX_REQUEUES_AFTER_TIMEOUT = 100
 _SECONDS_UNTIL_SLURM_KILLS = 900
 _SECONDS_BETWEEN_QUESTIONS = 20
+# NFS may remember for a minute that a file was missing.
+_SECONDS_FOR_FILES_TO_APPEAR = 90
 
 
 class RunJob(submitit.helpers.Checkpointable):
     """submitit queues it again when it is preempted or times out; the run then resumes."""
 
     def __call__(self, run: Run, threads: int) -> None:
+        gpus = [] if run.on_cpu else usable_gpus()  # Here, since the login node has other cards.
         try:
-            Execution(run, threads).carry_out()
+            Execution(run, threads).carry_out(gpus[0] if gpus else None)
         except Terminated:
             # Slurm is preempting the job and will end us too; failing now would keep it from
             # being queued again.
@@ -51,43 +56,33 @@ class _Queue:
         return job.job_id in self._held
 
 
-def _parameters(options: Sequence[str], threads: int) -> dict[str, Any]:
-    parameters: dict[str, Any] = {"job_name": "met", "time": _DEFAULT_MINUTES}
-    parameters["cpus_per_task"] = threads
-    additional = {}
-    for option in options:
-        name, has_value, value = option.lstrip("-").partition("=")
-        if not has_value:
-            raise InputError(f"--slurm-option takes NAME=VALUE, as sbatch names them, not {option}")
-        additional[name.replace("-", "_")] = value
-    return parameters | {"additional_parameters": additional}
-
-
 def run_on_slurm(runs: Sequence[Run], threads: int, options: Sequence[str]) -> dict[Path, str]:
     """Returns the cause of each failure, by the run's folder. Ctrl-C cancels the jobs."""
-    if not shutil.which("sbatch"):
-        raise InputError("--slurm needs Slurm's sbatch, which is not on the PATH")
+    parameters = submitit_parameters(options, threads)
+    for program in ("sbatch", "srun", "squeue"):
+        if not shutil.which(program):
+            raise InputError(f"--slurm needs Slurm's {program}, which is not on the PATH")
+    view = SweepView(runs, len(runs))  # Before any job writes to its log.
     executor = submitit.SlurmExecutor(runs[0].out / "slurm", _MAX_REQUEUES_AFTER_TIMEOUT)
-    executor.update_parameters(**_parameters(options, threads))
+    executor.update_parameters(**parameters)
     try:
         submitted = executor.map_array(RunJob(), runs, [threads] * len(runs))
-    except submitit.core.utils.FailedJobError as error:
+    except (utils.FailedJobError, utils.FailedSubmissionError) as error:
         raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
     jobs = list(zip(runs, submitted, strict=True))
     queue = _Queue(submitted)
+    ended_at: dict[Path, float] = {}
 
     def stage(run: Run, job: submitit.Job) -> str:
-        ended = not queue.holds(job)
         if is_finished(run):
             return "done"
-        return (
-            "failed" if ended else "training" if (run.folder / "train.log").exists() else "queued"
-        )
+        if not queue.holds(job):
+            waited = time.monotonic() - ended_at.setdefault(run.folder, time.monotonic())
+            return "failed" if _raised(job) or waited > _SECONDS_FOR_FILES_TO_APPEAR else "ending"
+        return "training" if (run.folder / "train.log").exists() else "queued"
 
     try:
-        SweepView(runs, len(runs)).follow(
-            lambda: {run.folder: stage(run, job) for run, job in jobs}
-        )
+        view.follow(lambda: {run.folder: stage(run, job) for run, job in jobs})
     except KeyboardInterrupt:
         for job in submitted:
             job.cancel(check=False)
@@ -95,5 +90,15 @@ def run_on_slurm(runs: Sequence[Run], threads: int, options: Sequence[str]) -> d
     return {run.folder: _cause(job) for run, job in jobs if not is_finished(run)}
 
 
+def _raised(job: submitit.Job) -> str | None:
+    """The message of the job's exception. In its log, srun has the last word."""
+    if not job.paths.result_pickle.exists():
+        return None
+    outcome, trace = utils.pickle_load(job.paths.result_pickle)
+    return last_line(trace).split(": ", 1)[-1] if outcome == "error" else None
+
+
 def _cause(job: submitit.Job) -> str:
-    return f"{last_line(job.stderr() or '')} (Slurm's log: {job.paths.stderr})"
+    log = job.stderr() or ""
+    cause = _raised(job) or full_disk(job.paths.folder, log) or last_line(log)
+    return f"{cause} (Slurm's log: {job.paths.stderr})"

@@ -26,7 +26,8 @@ Stages = Mapping[Path, str]
 class SweepView:
     def __init__(self, runs: Sequence[Run], jobs: int) -> None:
         self._runs, self._jobs = {run.folder: run for run in runs}, jobs
-        self._logs = {folder: TrainingLog(folder / "train.log") for folder in self._runs}
+        self._logs = {folder: TrainingLog(folder / "train.log").read_on() for folder in self._runs}
+        self._devices_told = {folder: len(log.given_devices) for folder, log in self._logs.items()}
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self._announced: set[Path] = set()
 
@@ -36,12 +37,13 @@ class SweepView:
         with Live(console=self._console, auto_refresh=False, transient=True) as live:
             while True:
                 stages = poll()
+                for folder, stage in stages.items():
+                    if stage != "queued" and folder not in self._announced:
+                        self._read_log(folder)
                 self._announce_ends(stages)
                 active = [f for f, stage in stages.items() if stage not in ("queued", *ENDED)]
                 if len(self._announced) == len(stages):
                     return
-                for folder in active:
-                    self._logs[folder].read_on()
                 if self._console.is_terminal:
                     live.update(self._table(stages, active), refresh=True)
                 elif active and time.monotonic() >= next_lines:
@@ -53,6 +55,12 @@ class SweepView:
 
     def _print(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
+
+    def _read_log(self, folder: Path) -> None:
+        devices = self._logs[folder].read_on().given_devices
+        for device in devices[self._devices_told[folder] :]:
+            self._print(f"{self._runs[folder].label}: on {device}")
+        self._devices_told[folder] = len(devices)
 
     def _announce_ends(self, stages: Stages) -> None:
         for folder, stage in stages.items():

@@ -2,7 +2,7 @@
 
 import json
 import os
-import pickle
+import shlex
 import shutil
 import signal
 import subprocess
@@ -11,17 +11,13 @@ import time
 import pytest
 import torch
 
-from met_lab.sweep import checkpoints
-from met_lab.sweep.hyperparameters import load_rules
-from met_lab.sweep.plan import plan_runs
-from met_lab.sweep.slurm import RunJob
-from tests.helpers import FORMAT_1, OUR_MODELS, OWN_DATA, SAMPLES, environment, run, words
+from tests.helpers import OUR_MODELS, OWN_DATA, environment, run, words
 
 pytestmark = pytest.mark.end_to_end
 
 FLAGS = (
     f"-- {OUR_MODELS['met_lstm']} --max-update 60 --batch-size 16 --lr 0.03 "
-    "--save-interval-updates 7 --max-len-b 12 --cpu"
+    "--save-interval-updates 7 --max-len-b 2 --cpu"
 )
 
 
@@ -85,7 +81,7 @@ def test_two_sweeps_on_one_folder_do_each_run_once_and_keep_its_record(unbroken)
     result = result_of(unbroken)
     assert result["dev_exact_match"] == max(result["curves"]["dev_exact_match"].values())
     assert (result["total"], result["seed"], result["hardware"]["threads"]) == (15, 1, 1)
-    assert "cut at the cap of 12 tokens" in result["warnings"][0]
+    assert "cut at the cap of 2 tokens" in result["warnings"][0]
     assert result["options"]["train"]["--lr"] == "0.03"
     assert result["versions"]["torch"] and result["data_hashes"]["test"] and result["time"]
     rows = (first_run(unbroken) / "predictions.jsonl").read_text().splitlines()
@@ -114,16 +110,8 @@ def test_a_sweep_killed_again_and_again_ends_with_the_same_weights_and_score(unb
         == result_of(unbroken)["curves"]["dev_exact_match"]
     )
     assert_same_run(tmp_path, unbroken)
-
-
-def test_a_checkpoint_cut_while_it_was_copied_is_recovered(tmp_path):
-    whole = (FORMAT_1 / "met_lstm.pt").read_bytes()
-    (tmp_path / "checkpoint_last.pt").write_bytes(whole[:5000])
-    assert (checkpoints.recover(tmp_path), list(tmp_path.iterdir())) == (0, [])
-    (tmp_path / "checkpoint_last.pt").write_bytes(whole[:5000])
-    (tmp_path / "checkpoint_1_2.pt").write_bytes(whole)
-    assert checkpoints.recover(tmp_path) == 100
-    assert (tmp_path / "checkpoint_last.pt").read_bytes() == whole
+    saved = torch.load(first_run(tmp_path) / "checkpoints/checkpoint_last.pt")["extra_state"]
+    assert result_of(tmp_path)["time"]["training_seconds"] == round(saved["previous_training_time"])
 
 
 def test_the_dry_run_is_a_script_that_does_the_same(unbroken, tmp_path):
@@ -136,19 +124,10 @@ def test_the_dry_run_is_a_script_that_does_the_same(unbroken, tmp_path):
     assert_same_run(out, unbroken)
 
 
-def test_a_failed_run_shows_its_cause_and_log_and_stops_no_other(unbroken, tmp_path):
+def test_the_plugins_refusal_is_shown_as_the_cause(unbroken, tmp_path):
     shutil.copytree(unbroken / "data", tmp_path / "data")
-    (tmp_path / "grid.yaml").write_text("grids:\n- --dropout: [2, 0.1]")
-    process = start(tmp_path, "--jobs 1 --recipe", tmp_path / "grid.yaml")
-    last_line = process.communicate(timeout=300)[0].splitlines()[-1]
-    assert (process.returncode, len(list(tmp_path.rglob("result.json")))) == (1, 1)
-    assert "--dropout must be at least 0" in last_line
+    done = run(shlex.join(sweep(tmp_path)), "--dropout 2", check=False)
+    last_line = done.stderr.splitlines()[-1]
+    assert done.returncode == 1
+    assert "seed 1: --dropout must be at least 0" in last_line
     assert last_line.endswith("train.log)")
-
-
-def test_a_preempted_slurm_job_is_queued_again_as_the_same_run(tmp_path):
-    setting = {"train": SAMPLES / "train.tsv", "test": SAMPLES / "test.tsv", "model": "lstm"}
-    (planned,) = plan_runs([setting], load_rules(), 1, tmp_path)
-    again = pickle.loads(pickle.dumps(RunJob().checkpoint(planned, 1)))
-    assert isinstance(again.function, RunJob)
-    assert again.args[0].train_command() == planned.train_command()

@@ -1,0 +1,46 @@
+"""Child processes that end with us, however we end, and take their own children along."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+# Becomes the command, after forking a guard. The guard reads a pipe that only we can write to,
+# so even a SIGKILL of us wakes it.
+_WITH_GUARD = """\
+import os, signal, sys
+if os.fork() == 0:
+    os.closerange(1, 3)
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+@contextmanager
+def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
+    """Like Popen, for a program given by its path. Its process group ends with the block."""
+    guarded = [sys.executable, "-I", "-S", "-c", _WITH_GUARD, *command]
+    read_end, write_end = os.pipe()
+    with (
+        open(read_end, "rb") as lifeline,
+        open(write_end, "wb"),
+        subprocess.Popen(guarded, stdin=lifeline, start_new_session=True, **options) as process,
+    ):
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def completed(command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:
+    """Like subprocess.run, with the output captured as text."""
+    pipe = subprocess.PIPE
+    with started(command, stdout=pipe, stderr=pipe, errors="replace", **options) as process:
+        stdout, stderr = process.communicate()
+    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

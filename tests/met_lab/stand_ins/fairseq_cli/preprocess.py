@@ -1,0 +1,5 @@
+from . import misbehave
+
+
+def cli_main():
+    misbehave("PREPROCESS")

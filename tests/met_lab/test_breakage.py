@@ -1,0 +1,138 @@
+"""`met run` and `met prepare` when things break, with stand-ins for fairseq's commands."""
+
+import errno
+import os
+import select
+import signal
+import subprocess
+
+import pytest
+
+from data_prep.binarize import binarize
+from data_prep.errors import InputError
+from met_lab.sweep import checkpoints
+from tests.helpers import FORMAT_1, environment, words
+from tests.met_lab.stand_ins.fairseq_cli.train import save
+
+# A process and its child hold a FIFO open for as long as either lives.
+LINGER = """
+import time
+fifo = open({fifo!r}, "w")
+if os.fork() == 0:
+    print("started", file=fifo, flush=True)
+time.sleep(60)
+os._exit(1)
+"""
+TORCH_ON_A_FULL_DISK = """
+try:
+    raise OSError({number}, os.strerror({number}))
+finally:
+    raise RuntimeError("unexpected pos 64 vs 0")
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "program", "number"),
+    [
+        ("prepare", "PREPROCESS", signal.SIGTERM),
+        ("run --model lstm", "PREPROCESS", signal.SIGTERM),
+        (None, "TRAIN", signal.SIGKILL),
+    ],
+)
+def test_no_process_outlives_the_command(lab, tmp_path, command, program, number):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    arguments = words(command, *lab.data, "--out", tmp_path / "new") if command else lab.arguments()
+    variables = environment(**{program: LINGER.format(fifo=str(fifo))})
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
+
+        def heard():
+            return reader.read(100) if select.select([reader], [], [], 30)[0] else b"nothing"
+
+        with subprocess.Popen(["met", *arguments], env=variables) as process:
+            assert heard().startswith(b"started")
+            process.send_signal(number)
+        while rest := heard():
+            assert rest != b"nothing", "a process still lives"
+
+
+def test_a_failed_run_shows_its_cause_and_log_and_stops_no_other(lab, monkeypatch):
+    monkeypatch.setenv("TRAIN", "'2000000' in sys.argv or sys.exit('error: a bad flag')")
+    status, output = lab.run("--jobs 1 --seeds 2")
+    assert (status, [result["seed"] for result in lab.results()]) == (1, [2])
+    assert output.endswith(f"seed 1: a bad flag (log: {lab.file('train.log')})\n")
+
+
+def test_a_resumed_run_records_the_time_of_all_its_attempts(lab, monkeypatch):
+    monkeypatch.setenv("DIE_AFTER", "1")
+    assert (lab.run()[0], lab.run()[0]) == (1, 0)
+    assert lab.results()[0]["time"]["training_seconds"] == 300
+
+
+def cut(content):
+    return content[:50]
+
+
+@pytest.mark.parametrize(
+    ("update", "damage"),
+    [(2, cut), (3, cut), (3, lambda content: content.replace(b"weights", bytes(7))), (3, None)],
+)
+def test_a_lost_best_checkpoint_is_redone_and_then_scored(lab, monkeypatch, update, damage):
+    monkeypatch.setenv("DIE_AFTER", str(update))
+    lab.run()
+    best = lab.file("checkpoints/checkpoint_best.pt")
+    best.write_bytes(damage(best.read_bytes())) if damage else best.unlink()
+    monkeypatch.delenv("DIE_AFTER")
+    assert lab.run()[0] == 0
+    assert [(r["chosen_update"], r["dev_exact_match"]) for r in lab.results()] == [(2, 30)]
+    # At update 2 the last checkpoint is also the best, and nothing need be repeated.
+    assert lab.file("train.log").read_text().count("train_inner") == {2: 3, 3: 6}[update]
+
+
+@pytest.mark.parametrize(
+    ("before", "needs_best", "after"),
+    [
+        ({"last": None}, True, {}),
+        ({"1_3": 3, "best": 2, "last": None}, True, {"1_3": 3, "best": 2, "last": 3}),
+        ({"1_2": 2, "best": 1, "last": 1}, True, {"1_2": 2, "best": 2, "last": 2}),
+        ({"1_1": 1, "best": None, "last": 3}, True, {"1_1": 1, "best": 1, "last": 1}),
+        ({"best": 1, "last": 3}, True, {"best": 1, "last": 1}),
+        ({"best": None, "last": 3}, False, {"last": 3}),
+    ],
+)
+def test_recovery_keeps_all_the_work_it_can(tmp_path, before, needs_best, after):
+    def path(name):
+        return tmp_path / f"checkpoint_{name}.pt"
+
+    for name, updates in before.items():
+        save(path(name), updates) if updates else path(name).write_text("cut")
+    assert checkpoints.recover(tmp_path, needs_best) == after.get("last", 0)
+    found = {file: checkpoints.read(file).updates for file in tmp_path.iterdir()}
+    assert found == {path(name): updates for name, updates in after.items()}
+
+
+def test_a_real_checkpoint_is_read_without_torch():
+    saved = checkpoints.read(FORMAT_1 / "met_lstm.pt")
+    assert saved == checkpoints.Saved(100, pytest.approx(8.459, abs=1e-3), 16.26, 16.26)
+
+
+@pytest.mark.parametrize(
+    ("command", "number"), [("TRAIN", errno.ENOSPC), ("GENERATE", errno.EDQUOT)]
+)
+def test_a_full_disk_is_named_under_other_errors(lab, monkeypatch, command, number):
+    monkeypatch.setenv(command, TORCH_ON_A_FULL_DISK.format(number=number))
+    assert f"the disk is full ({os.strerror(number)})" in lab.run()[1]
+
+
+def test_a_full_disk_is_named_when_even_the_log_could_not_be_written(lab, monkeypatch):
+    def no_space(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setenv("TRAIN", "sys.exit(1)")
+    monkeypatch.setattr(os, "fsync", no_space)
+    assert "the disk is full" in lab.run()[1]
+
+
+def test_a_full_disk_is_named_in_preparing(stand_ins, monkeypatch, tmp_path):
+    monkeypatch.setenv("PREPROCESS", TORCH_ON_A_FULL_DISK.format(number=errno.ENOSPC))
+    with pytest.raises(InputError, match="the disk is full"):
+        binarize(tmp_path)

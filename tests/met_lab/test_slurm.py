@@ -1,0 +1,113 @@
+"""`met run --slurm`, with the real submitit and stand-ins for Slurm's commands."""
+
+import os
+import pickle
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from data_prep.errors import InputError
+from met_lab.sweep import slurm
+from met_lab.sweep.view import SweepView
+
+ONE_CARD = {"CUDA_VISIBLE_DEVICES": "0", "CARDS": '{"0": 8}'}
+
+
+@pytest.fixture
+def cluster(lab, tmp_path, monkeypatch):
+    """Runs the sweep. Each of `events` happens after the view has looked once more."""
+    monkeypatch.setenv("SUBMITTED", str(tmp_path / "job.sh"))
+    monkeypatch.delenv("SBATCH_TIMELIMIT", raising=False)
+    monkeypatch.setattr(slurm, "_SECONDS_BETWEEN_QUESTIONS", -1)
+    follow = SweepView.follow
+
+    def sweep(options="", *events):
+        waiting = list(events)
+
+        def follow_with_events(view, poll):
+            def poll_then_act():
+                stages = poll()
+                if waiting and not set(stages.values()) & {"failed", "done"}:
+                    waiting.pop(0)()
+                return stages
+
+            follow(view, poll_then_act)
+
+        monkeypatch.setattr(SweepView, "follow", follow_with_events)
+        patience = 30 if events else -1
+        monkeypatch.setattr(slurm, "_SECONDS_FOR_FILES_TO_APPEAR", patience, raising=False)
+        return lab.run("--slurm", options)
+
+    return sweep
+
+
+def on_a_node(**variables):
+    node = os.environ | {"SLURM_JOB_ID": "7"} | variables
+    return lambda: subprocess.run(["bash", node["SUBMITTED"]], env=node, check=True)
+
+
+def script():
+    return Path(os.environ["SUBMITTED"]).read_text()
+
+
+def test_options_reach_sbatch_with_or_without_a_value(cluster):
+    cluster("--seeds 2 --slurm-option exclusive --slurm-option=--gres=gpu:1")
+    lines = {"--exclusive", "--gres=gpu:1", "--time=1440", "--array=0-1%2"}
+    assert {f"#SBATCH {line}" for line in lines} <= set(script().splitlines())
+
+
+@pytest.mark.parametrize(
+    ("option", "minutes"),
+    [
+        ("time=90", 90),
+        ("time=90:01", 91),
+        ("--time=2:30:00", 150),
+        ("time=1-2", 1560),
+        ("--time 1-2:30", 1590),
+        ("t=1-2:30:30", 1591),
+        ("-t45", 45),
+        ("time=UNLIMITED", 525_600),
+        ("time=0", 525_600),
+    ],
+)
+def test_the_time_limit_reaches_submitit(lab, cluster, option, minutes):
+    cluster(f"--slurm-option='{option}'")
+    (job,) = (lab.out / "slurm").glob("*_submitted.pkl")
+    assert pickle.loads(job.read_bytes())._timeout_min == minutes
+    assert script().count("#SBATCH --t") == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("time=2h", "not '2h'"),
+        ("time", "Slurm's time is"),
+        ("p=gpu", "long names"),
+        ("parsable", "could not follow"),
+        ("partition=none", "Slurm refused the jobs: .* invalid partition"),
+    ],
+)
+def test_a_bad_option_is_refused(cluster, option, cause):
+    with pytest.raises(InputError, match=cause):
+        cluster(f"--slurm-option {option}")
+
+
+def test_a_requeued_job_uses_its_nodes_card_and_its_late_result_counts(lab, cluster, monkeypatch):
+    monkeypatch.setenv("NVIDIA_SMI", "GPU 0: the login node's, unusable (UUID: GPU-a)")
+    out_of_time = "import signal; os.kill(os.getppid(), signal.SIGUSR2); signal.pause()"
+    status, output = cluster("", on_a_node(TRAIN=out_of_time, **ONE_CARD), on_a_node(**ONE_CARD))
+    assert Path(os.environ["SUBMITTED"] + ".scontrol").read_text() == "requeue 7\n"
+    assert (status, lab.results()[0]["hardware"]["gpu"]) == (0, "Card 0")
+    assert "seed 1: on Card 0" in output
+
+
+def test_a_job_refuses_its_nodes_unusable_card(cluster):
+    status, output = cluster("", on_a_node(CPU_BUILD="1", **ONE_CARD))
+    assert status == 1
+    assert "seed 1: GPU 0 is visible but unusable (torch 9.9: it is a build for" in output
+
+
+def test_a_job_that_vanishes_fails_in_the_end(cluster):
+    status, output = cluster()
+    assert (status, "Slurm's log" in output) == (1, True)

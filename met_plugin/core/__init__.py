@@ -1,1 +1,1 @@
-"""The mathematics, in plain PyTorch. Nothing here imports fairseq."""
+"""The papers' equations, in plain PyTorch that TorchScript can compile."""

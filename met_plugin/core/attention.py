@@ -1,17 +1,17 @@
 """Attention: plain dot product, and multi-head with Shaw et al.'s (2018) relative positions."""
 
-import math
-
 import torch
 from torch import Tensor, nn
-
-from met_plugin.core.interface import Layer
-from met_plugin.core.randomness import dropout
 
 
 def blocking_bias(allowed: Tensor, like: Tensor) -> Tensor:
     """0 where `allowed` and -inf elsewhere, to add to attention scores."""
-    return like.new_zeros(allowed.shape).masked_fill_(~allowed, -math.inf)
+    return like.new_zeros(allowed.shape).masked_fill_(~allowed, float("-inf"))
+
+
+def causal_bias(queries: int, keys: int, like: Tensor) -> Tensor:
+    """(queries, keys): hides the future, where the last query stands at the last key."""
+    return like.new_full((queries, keys), float("-inf")).triu_(keys - queries + 1)
 
 
 def dot_attention(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
@@ -19,36 +19,45 @@ def dot_attention(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
     return torch.baddbmm(bias, queries, keys.transpose(1, 2)).softmax(-1)
 
 
-class HeadAttention(Layer):
+class HeadAttention(nn.Module):
     """Attention within each head, between the projections.
 
-    With `clip`, e_ij = q_i . (k_j + r_ij) and z_i = sum_j a_ij (v_j + r_ij), where r_ij is one
-    table's row for j - i, clipped. The last query stands at the last key's position.
+    Queries are (B, H, T, d), keys and values (B, H, S, d), and weights (B, H, T, S).
+    With `clip`, r_ij is the row of `positions` for the distance j - i, clipped; else it is 0.
     """
 
     def __init__(self, head_dim: int, rate: float, clip: int = 0) -> None:
-        super().__init__(rate)
+        super().__init__()
         self.clip = clip
+        self.dropout = nn.Dropout(rate)
         self.positions = nn.Parameter(torch.randn(2 * clip + 1, head_dim)) if clip else None
 
-    def forward(
-        self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, rows: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Outputs (B, H, T, d) and weights (B, H, T, S).
+    def position_rows(self, queries: Tensor, keys: Tensor) -> Tensor | None:
+        """Which row of `positions` is r_ij: (T, S). The last query stands at the last key."""
+        if self.positions is None:
+            return None
+        place = torch.arange(keys.size(2), device=keys.device)
+        return (place - place[-queries.size(2) :, None]).clamp(-self.clip, self.clip) + self.clip
 
-        Queries are (B, H, T, d), keys and values (B, H, S, d); `bias` broadcasts to the weights.
-        """
+    def weights(self, queries: Tensor, keys: Tensor, bias: Tensor, rows: Tensor | None) -> Tensor:
+        """a_ij = softmax_j(q_i . (k_j + r_ij) / sqrt(d) + bias_ij)."""
         scores = queries @ keys.transpose(2, 3)
-        if self.positions is not None:
-            place = torch.arange(keys.size(2), device=keys.device)
-            offset = place - place[-queries.size(2) :, None]
-            index = (offset.clamp(-self.clip, self.clip) + self.clip).expand_as(scores)
-            scores = scores + (queries @ self.positions.T).gather(3, index)
-        scale = queries.size(3) ** -0.5
-        scores = scores * scale if bias is None else torch.add(bias, scores, alpha=scale)
-        weights = dropout(scores.softmax(3), self.rate, rows)
+        if self.positions is not None and rows is not None:
+            scores = scores + (queries @ self.positions.T).gather(3, rows.expand_as(scores))
+        return torch.add(bias, scores, alpha=queries.size(3) ** -0.5).softmax(3)
+
+    def average(self, weights: Tensor, values: Tensor, rows: Tensor | None) -> Tensor:
+        """z_i = sum_j a_ij (v_j + r_ij): (B, H, T, d)."""
         outputs = weights @ values
-        if self.positions is not None:
-            by_offset = weights.new_zeros(*weights.shape[:3], len(self.positions))
-            outputs = outputs + by_offset.scatter_add_(3, index, weights) @ self.positions
-        return outputs, weights
+        if self.positions is not None and rows is not None:
+            by_row = weights.new_zeros(list(weights.shape[:3]) + [len(self.positions)])  # noqa: RUF005
+            by_row.scatter_add_(3, rows.expand_as(weights), weights)
+            outputs = outputs + by_row @ self.positions
+        return outputs
+
+    def forward(
+        self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        rows = self.position_rows(queries, keys)
+        weights = self.dropout(self.weights(queries, keys, bias, rows))
+        return self.average(weights, values, rows), weights

@@ -2,15 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from met_plugin.core.attention import blocking_bias, dot_attention
-from met_plugin.core.interface import Decoder, Encoder, State, Tokens
-from met_plugin.core.packing import TimeMajor, length_mask, padded, unpadded
-from met_plugin.core.randomness import add_noise
-
-# On a CPU the decoder drops finished rows after this many steps; fewer would cost more in calls.
-_STEPS_PER_CALL = 10
+from met_plugin.core.interface import Decoder, Encoder, State
 
 
 def _lstm(inputs: int, width: int, bidirectional: bool = False) -> nn.LSTM:
@@ -28,24 +23,26 @@ class EmbeddingAttentionEncoder(Encoder):
     def __init__(
         self, vocabulary: int, embed_dim: int, width: int, noise: float, states_as_values: bool
     ) -> None:
-        super().__init__(noise)
-        self.states_as_values = states_as_values
+        super().__init__()
+        self.noise, self.states_as_values = float(noise), states_as_values
         self.value_dim = 2 * width if states_as_values else embed_dim
         self.embed = nn.Embedding(vocabulary, embed_dim)
         self.lstm = _lstm(embed_dim, width, bidirectional=True)
         self.key = nn.Linear(2 * width, width, bias=False)
 
-    def forward(self, source: Tokens) -> State:
-        order, real = TimeMajor(source.lengths), length_mask(source.lengths)
-        embedded = add_noise(self.embed(order.by_step(source.ids)), self.rate, order.owners)
-        states, (hidden, cell) = self.lstm(PackedSequence(embedded, order.rows_per_step))
-        values = states.data if self.states_as_values else embedded
+    def forward(self, source: Tensor, real: Tensor) -> State:
+        embedded = self.embed(source)
+        if self.training:
+            embedded = embedded + self.noise * torch.randn_like(embedded)
+        inputs = pack_padded_sequence(embedded, real.sum(1).cpu(), True, enforce_sorted=False)
+        outputs, (hidden, cell) = self.lstm(inputs)
+        states, _ = pad_packed_sequence(outputs, True, total_length=source.size(1))
         return {
             "real": real,
-            "keys": padded(order.by_row(self.key(states.data)), real),
-            "values": padded(order.by_row(values), real),
-            "hidden": hidden.sum(0).index_select(0, order.rank_of_row),
-            "cell": cell.sum(0).index_select(0, order.rank_of_row),
+            "keys": self.key(states),
+            "values": states if self.states_as_values else embedded,
+            "hidden": hidden.sum(0),
+            "cell": cell.sum(0),
         }
 
 
@@ -58,36 +55,22 @@ class EmbeddingAttentionDecoder(Decoder):
         self.lstm = _lstm(embed_dim, width)
         self.output = None if tied else nn.Linear(value_dim, vocabulary)
 
-    def _attend(self, embedded: Tensor, state: State) -> tuple[Tensor, Tensor]:
-        """Attended values (B, T, E) and weights (B, T, S) after inputs (B, T, E)."""
-        queries, (hidden, cell) = self.lstm(embedded, (state["hidden"][None], state["cell"][None]))
+    def start(self, memory: State) -> State:
+        state = memory.copy()
+        state["bias"] = blocking_bias(memory["real"][:, None], memory["keys"])
+        return state
+
+    def attend(self, previous: Tensor, state: State) -> tuple[Tensor, Tensor]:
+        """Attended values (B, T, E) and weights (B, T, S) after the tokens (B, T)."""
+        last = state["hidden"][None], state["cell"][None]
+        queries, (hidden, cell) = self.lstm(self.embed(previous), last)
         state["hidden"], state["cell"] = hidden[0], cell[0]
         weights = dot_attention(queries, state["keys"], state["bias"])
         return weights @ state["values"], weights
 
-    def _logits(self, attended: Tensor) -> Tensor:
+    def logits(self, attended: Tensor) -> Tensor:
         return attended @ self.embed.weight.T if self.output is None else self.output(attended)
 
-    def forward(self, previous: Tokens, memory: State) -> Tensor:
-        real = length_mask(previous.lengths)
-        rows = previous.lengths.argsort(descending=True)
-        state = self.start({name: part.index_select(0, rows) for name, part in memory.items()})
-        steps = real.size(1) if real.is_cuda else _STEPS_PER_CALL
-        ids = padded(previous.ids, real)[rows]
-        places = padded(torch.arange(len(previous.ids), device=rows.device), real)[rows]
-        attended, order = [], []
-        for start in range(0, real.size(1), steps):
-            going = int((previous.lengths > start).sum())
-            span = slice(going), slice(start, start + steps)
-            state = {name: part[:going] for name, part in state.items()}
-            values, _ = self._attend(self.embed(ids[span]), state)
-            attended.append(unpadded(values, real[rows][span]))
-            order.append(places[span][real[rows][span]])
-        return self._logits(torch.cat(attended).index_select(0, torch.cat(order).argsort()))
-
-    def start(self, memory: State) -> State:
-        return memory | {"bias": blocking_bias(memory["real"][:, None], memory["keys"])}
-
-    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, Tensor]:
-        attended, weights = self._attend(self.embed(tokens)[:, None], state)
-        return self._logits(attended.squeeze(1)), weights.squeeze(1)
+    def forward(self, previous: Tensor, state: State) -> tuple[Tensor, Tensor]:
+        attended, weights = self.attend(previous, state)
+        return self.logits(attended), weights

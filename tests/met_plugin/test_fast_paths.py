@@ -6,9 +6,10 @@ import pytest
 import torch
 from torch import nn
 
-from met_plugin.core import embedding_attention, lstm, randomness
-from met_plugin.core.interface import Tokens
-from met_plugin.core.shared_weight import repeated_product
+from met_plugin.core import embedding_attention, fast, lstm
+from met_plugin.core.fast import randomness
+from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
+from met_plugin.core.fast.shared_weight import repeated_product
 from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
 from met_plugin.criterions.met import MetConfig
 from tests.helpers import OUR_MODELS, tiny
@@ -36,7 +37,7 @@ def plain_attention(block, queries, keys, values, causal=False):
 
 def plain_transformer(encoder, decoder, source, previous):
     def stack(side, tokens, memory):
-        x = side.embed(tokens) * side.shape.embed_scale
+        x = side.embed(tokens) * side.embed_scale
         for layer, (own, ffn) in enumerate(zip(side.attend, side.feed_forward, strict=True)):
             projected = own.query_key_value(own.norm(x)).chunk(3, 1)
             x = x + plain_attention(own, *projected, causal=memory is not None)
@@ -109,8 +110,19 @@ def derivatives(loss, weights):
     return loss, first, torch.cat([g.flatten() for g in second])
 
 
+def fast_logits(encoder, decoder, source, previous):
+    return fast.decode(decoder, previous, fast.encode(encoder, source))
+
+
+def padded_logits(encoder, decoder, source, previous):
+    real, wanted = length_mask(source.lengths), length_mask(previous.lengths)
+    state = decoder.start(encoder(padded(source.ids, real), real))
+    return unpadded(decoder(padded(previous.ids, wanted), state)[0], wanted)
+
+
+@pytest.mark.parametrize("path", [fast_logits, padded_logits])
 @pytest.mark.parametrize("name", ["transformer", "lstm", "embedding_attention"])
-def test_packed_networks_equal_one_sentence_at_a_time(name):
+def test_batched_networks_equal_one_sentence_at_a_time(name, path):
     encoder, decoder, plain = networks(name)
     weights = list(nn.ModuleList([encoder, decoder]).double().parameters())
     sources, previous = (
@@ -118,11 +130,11 @@ def test_packed_networks_equal_one_sentence_at_a_time(name):
         for lengths in ([3, 14, 1, 7, 7], [26, 2, 13, 1, 13])
     )
     packed = [Tokens(torch.cat(s), torch.tensor(list(map(len, s)))) for s in (sources, previous)]
-    fast = decoder(packed[1], encoder(packed[0]))
+    both = path(encoder, decoder, *packed)
     slow = torch.cat(
         [plain(encoder, decoder, *pair) for pair in zip(sources, previous, strict=True)]
     )
-    results = (derivatives(-logits.log_softmax(1)[:, 0].sum(), weights) for logits in (fast, slow))
+    results = (derivatives(-logits.log_softmax(1)[:, 0].sum(), weights) for logits in (both, slow))
     for actual, expected in zip(*results, strict=True):
         assert relative_error(actual, expected) < 1e-9
 
@@ -137,10 +149,19 @@ def test_repeated_product_matches_finite_differences_to_second_order():
     assert torch.autograd.gradgradcheck(recur, inputs)
 
 
+def test_a_graph_walked_twice_counts_each_gradient_once():
+    weight, x = (torch.randn(rows, 3, requires_grad=True) for rows in (3, 2))
+    output = repeated_product(weight)(x).sum()
+    torch.autograd.grad(output, x, retain_graph=True)
+    for _ in range(2):
+        (gradient,) = torch.autograd.grad(output, weight, retain_graph=True)
+        torch.testing.assert_close(gradient, x.sum(0).expand(3, 3))
+
+
 @pytest.mark.parametrize("rate", [0.1, 0.4])
 def test_dropout_drops_independently_at_its_rate_and_keeps_the_mean(rate):
     torch.manual_seed(0)
-    dropped = randomness.dropout(torch.ones(250_000, 4), rate, torch.arange(250_000))
+    dropped = randomness.dropout(nn.Dropout(rate), torch.ones(250_000, 4), torch.arange(250_000))
     # The four columns come from the four quarters of one random integer.
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.004)
     assert dropped.mean().item() == pytest.approx(1, abs=0.004)
@@ -158,7 +179,7 @@ def test_skipping_negatives_keeps_the_loss_and_nearly_all_the_gradient(
         for tolerance in (MetConfig.met_skip_tolerance, 0)
     )
     train_briefly(fast, 100)
-    plain.model.double().load_state_dict(fast.model.double().state_dict())
+    plain.model.double().load_state_dict(fast.model.state_dict())
     kept, replaying = [], randomness.replaying
     monkeypatch.setattr(
         randomness, "replaying", lambda draws, rows: kept.append(rows) or replaying(draws, rows)

@@ -2,7 +2,7 @@ import pytest
 import torch
 from fairseq.data.data_utils import collate_tokens
 
-from met_plugin.core.packing import padded
+from met_plugin.core.fast.packing import padded
 from tests.helpers import OUR_MODELS, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build
 

@@ -15,7 +15,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_Notes = list[tuple[Tensor, Tensor]]
+# By backward pass: one that stops short of the weight must leave nothing to the next.
+_Notes = dict[int, list[tuple[Tensor, Tensor]]]
 Product = Callable[[Tensor], Tensor]
 _FEWEST_WEIGHTS_TO_LAY_OUT = 2**18
 
@@ -50,7 +51,8 @@ class _Collect(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:
-        at_outputs, at_inputs = (torch.cat(side) for side in zip(*ctx.notes, strict=True))
+        notes = ctx.notes[torch._C._current_graph_task_id()]
+        at_outputs, at_inputs = (torch.cat(side) for side in zip(*notes, strict=True))
         ctx.notes.clear()
         return at_outputs.T @ at_inputs, None
 
@@ -67,7 +69,8 @@ class _Use(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
         x, link = ctx.saved_tensors
-        ctx.notes.append((x, gradient) if ctx.transposed else (gradient, x))
+        notes = ctx.notes.setdefault(torch._C._current_graph_task_id(), [])
+        notes.append((x, gradient) if ctx.transposed else (gradient, x))
         back = _Use.apply(gradient, link, ctx.weight, ctx.notes, not ctx.transposed)
         return back, None, None, None, None
 
@@ -80,6 +83,6 @@ def repeated_product(weight: Tensor) -> Product:
         return _fixed_product(weight)
     if not weight.requires_grad:
         return partial(torch.nn.functional.linear, weight=weight)
-    notes: _Notes = []
+    notes: _Notes = {}
     link, values = _Collect.apply(weight, notes), _Weight(weight.detach())
     return lambda x: _Use.apply(x, link, values, notes, False)

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 Draws = list[tuple[Tensor, Tensor]]
 _Drawer = Callable[[Callable[[], Tensor], Tensor], Tensor]
@@ -70,13 +70,13 @@ def _scaled_mask(x: Tensor, rate: float) -> Tensor:
     return kept.to(x.dtype).mul_(_LEVELS / (_LEVELS - dropped))
 
 
-def dropout(x: Tensor, rate: float, owners: Tensor) -> Tensor:
-    """Dropout on x (N, ...), where `owners` (N,) names the batch row of each item."""
-    if not rate:
+def dropout(layer: nn.Dropout, x: Tensor, owners: Tensor) -> Tensor:
+    """As layer(x), for x (N, ...) where `owners` (N,) names the batch row of each item."""
+    if not (layer.training and layer.p):
         return x
     if x.is_cuda:
-        return torch.nn.functional.dropout(x, rate)
-    return x * _drawn_like(x, owners, lambda: _scaled_mask(x, rate))
+        return layer(x)
+    return x * _drawn_like(x, owners, lambda: _scaled_mask(x, layer.p))
 
 
 def add_noise(x: Tensor, deviation: float, owners: Tensor) -> Tensor:

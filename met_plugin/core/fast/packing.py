@@ -10,6 +10,13 @@ from torch import Tensor
 _GROUP_BOUNDS = torch.tensor([12, 24, 36, 52, 72, 104, 144, 208, 288, 416, 576])
 
 
+class Tokens(NamedTuple):
+    """A batch without padding: ids (N,), row after row, and each row's length (B,)."""
+
+    ids: Tensor
+    lengths: Tensor
+
+
 def length_mask(lengths: Tensor) -> Tensor:
     """(B, T), true at the first `lengths` (B,) positions."""
     return torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]

@@ -1,21 +1,22 @@
 """What `--user-dir` loads. Importing it registers everything; its modules are private."""
 
-import argparse
 import os
+import sys
 
-import fairseq
-import torch
-
-from met_plugin import criterions, models, scorer, tasks  # noqa: F401
+from met_plugin import corrections, criterions, models, scorer, tasks  # noqa: F401
 
 __all__: list[str] = []
 
-# fairseq's older architectures, such as `lstm`, keep their settings in a Namespace, which
-# torch.load refuses unless told that this one class is safe.
-torch.serialization.add_safe_globals([argparse.Namespace])
 
-# fairseq reaches an installed plugin by this spelling of its path, and calls the plugin
-# "not globally unique" if it was imported before under another.
-_beside_fairseq = os.path.join(os.path.dirname(fairseq.__file__), "..", __name__)
-if os.path.realpath(_beside_fairseq) == os.path.realpath(__path__[0]):
-    __path__.append(_beside_fairseq)
+class _AnySpelling(list):
+    """fairseq calls the plugin "not globally unique" unless --user-dir is in this very list."""
+
+    def __contains__(self, path: object) -> bool:
+        return os.path.realpath(str(path)) in map(os.path.realpath, self)
+
+
+__path__ = _AnySpelling(__path__)
+
+# Through a link of another name, fairseq would import and register each module a second time.
+for _name in [name for name in sys.modules if name.startswith("met_plugin.")]:
+    sys.modules.setdefault(__name__ + _name.removeprefix("met_plugin"), sys.modules[_name])

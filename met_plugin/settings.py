@@ -3,9 +3,19 @@
 from dataclasses import field, fields, make_dataclass
 from typing import Any
 
+from omegaconf import OmegaConf
+
 
 def option(default: Any, text: str) -> Any:
     return field(default=default, metadata={"help": text})
+
+
+def elsewhere(cfg: Any, key: str) -> Any:
+    """Another component's setting, as `criterion.name`; None if that component has no such."""
+    group, name = key.split(".")
+    if OmegaConf.is_config(cfg):
+        cfg = getattr(cfg._get_root(), group, None)
+    return getattr(cfg, name, None)
 
 
 def with_defaults(config: type, name: str, **defaults: Any) -> type:

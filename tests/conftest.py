@@ -35,7 +35,7 @@ def tagger():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
+    if item.get_closest_marker("gpu") and not os.environ.get("MET_REHEARSE_GPU"):
         import torch
 
         if not torch.cuda.is_available():

@@ -14,11 +14,11 @@ from torch import Tensor
 
 from data_prep.errors import choose
 from data_prep.negatives import EDITS
-from met_plugin.core import randomness
+from met_plugin.core.fast import randomness
 from met_plugin.core.losses import UNLIKELIHOODS, rows_worth_a_gradient
 from met_plugin.criterions.batch import Batch, Scorer
 from met_plugin.criterions.training_set import Negatives, TrainingSet
-from met_plugin.models.adapter import MetModel
+from met_plugin.models.base import MetModel
 from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 
@@ -52,8 +52,8 @@ class MetCriterion(FairseqCriterion):
 
     def __init__(self, cfg: MetConfig, task: Any) -> None:
         super().__init__(task)
-        if not isinstance(task, TranslationTask) or ":" in str(task.cfg.data):
-            refuse("this criterion needs a translation task with one data folder (no colon)")
+        if not isinstance(task, TranslationTask):
+            refuse("this criterion needs a translation task")
         if not (cfg.met_weight >= 0 and 0 <= cfg.met_skip_tolerance < 1):
             refuse("--met-weight must be 0 or more, and --met-skip-tolerance from 0 to below 1")
         refuse_unconnected_ranks()
@@ -90,7 +90,9 @@ class MetCriterion(FairseqCriterion):
         negatives = self._negatives.draw(sample, batch) if self._weight else None
         if negatives is None:
             return 0.0
-        if self._tolerance and isinstance(scorer.model, MetModel) and not nll.is_cuda:
+        # Only the fast paths can draw the same dropout twice.
+        repeatable = isinstance(scorer.model, MetModel) and not scorer.model.decoder.padded_logits
+        if self._tolerance and repeatable and not nll.is_cuda:
             losses, log_p = self._screened(scorer, negatives, nll.detach() / self._weight)
         else:
             scores = scorer.token_scores(negatives)

@@ -1,18 +1,19 @@
 """What the criterions draw from the training set: negatives, and MAML's neighbours."""
 
+import copy
 import logging
 import random
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from fairseq import utils
 
 from data_prep.classes import induce_classes
-from data_prep.folder import CLASSES, PreparedFolder
+from data_prep.folder import CLASSES, SOURCE, PreparedFolder
 from data_prep.negatives import NegativeSampler
 from data_prep.neighbours import cached_nearest_sources
 from data_prep.readers.word_tables import read_word_table
@@ -34,24 +35,53 @@ def row_generators(sample: dict[str, Any], seed: int, purpose: str) -> Iterator[
     return (random.Random(f"{purpose} {seed} {epoch} {row}") for row in sample["id"].tolist())
 
 
+class Rows(NamedTuple):
+    """Each row's source, without its EOS, and the hash of its target."""
+
+    sources: list[Ids]
+    target_hashes: list[int]
+
+    @classmethod
+    def of(cls, dataset: Any) -> "Rows":
+        def tokens(side: Any) -> Iterator[Ids]:
+            rows, pad = (side[row].tolist() for row in range(len(side))), dataset.src_dict.pad()
+            # --num-batch-buckets pads the rows themselves.
+            return (tuple(t for t in row if t != pad) if pad in row else tuple(row) for row in rows)
+
+        return cls([row[:-1] for row in tokens(dataset.src)], list(map(hash, tokens(dataset.tgt))))
+
+
 class TrainingSet:
     """Reads nothing until it is asked, since fairseq-validate builds the criterion too."""
 
     def __init__(self, task: Any) -> None:
         self.task = task
+        self._rows_of = lru_cache(1)(Rows.of)
+
+    @property
+    def folders(self) -> list[Path]:
+        return list(map(Path, utils.split_paths(self.task.cfg.data)))
 
     @property
     def dataset(self) -> Any:
+        """With shards, that of this epoch."""
         return self.task.dataset(self.task.cfg.train_subset)
 
+    @property
+    def rows(self) -> Rows:
+        return self._rows_of(self.dataset)
+
     @cached_property
-    def rows(self) -> tuple[list[Ids], list[int]]:
-        """Each row's source, without its EOS, and the hash of its target."""
-        sources, targets = self.dataset.src, self.dataset.tgt
-        return (
-            [tuple(sources[row].tolist()[:-1]) for row in range(len(sources))],
-            [hash(tuple(targets[row].tolist())) for row in range(len(targets))],
-        )
+    def pairs_of_all_shards(self) -> list[tuple[Ids, int]]:
+        if len(self.folders) == 1:
+            return list(zip(*self.rows, strict=True))
+        task, subset = copy.copy(self.task), self.task.cfg.train_subset
+        pairs: list[tuple[Ids, int]] = []
+        task.datasets = {}
+        for epoch, _ in enumerate(self.folders, 1):
+            task.load_dataset(subset, epoch=epoch, combine=True)
+            pairs += zip(*Rows.of(task.dataset(subset)), strict=True)
+        return pairs
 
 
 class Negatives:
@@ -60,21 +90,25 @@ class Negatives:
         self._task = training_set.task
 
     def _classes(self) -> dict[int, str]:
-        dictionary, folder = self._task.source_dictionary, Path(self._task.cfg.data)
-        if PreparedFolder.if_ours(folder) or (folder / CLASSES).exists():
+        dictionary, folder = self._task.source_dictionary, self._training_set.folders[0]
+        if PreparedFolder.if_ours(folder):
+            listed = self._task.cfg.source_lang == SOURCE  # Else the sides are swapped.
+        else:
+            listed = (folder / CLASSES).exists()
+        if listed:
             classes = read_word_table(
                 folder / CLASSES, set(dictionary.symbols[dictionary.nspecial :])
             )
         else:
-            logger.info(f"{folder} has no {CLASSES}; finding word classes in the training set")
-            sources, _ = self._training_set.rows
+            logger.info(f"no {CLASSES} lists the sources' words; finding classes in training")
+            sources = (source for source, _ in self._training_set.pairs_of_all_shards)
             classes = induce_classes(tuple(dictionary[token] for token in row) for row in sources)
         tokens = {dictionary.index(word): name for word, name in classes.items()}
         return {token: tokens[token] for token in sorted(tokens) if token >= dictionary.nspecial}
 
     @cached_property
     def _sampler(self) -> NegativeSampler[int]:
-        known = set(zip(*self._training_set.rows, strict=True))
+        known = set(self._training_set.pairs_of_all_shards)
         with refusing_bad_input():
             return NegativeSampler(self._classes(), lambda *pair: pair in known, self._edits)
 
@@ -108,12 +142,12 @@ class Negatives:
 class Neighbours:
     def __init__(self, training_set: TrainingSet, count: int, seed: int) -> None:
         self._training_set, self._count, self._seed = training_set, count, seed
+        self._table = lru_cache(1)(self._find_table)
 
-    @cached_property
-    def _table(self) -> tuple[dict[Ids, int], list[list[int]], np.ndarray]:
+    def _find_table(self, _shard: Any) -> tuple[dict[Ids, int], list[list[int]], np.ndarray]:
         """Each distinct source's number; and by that number, its rows and its neighbours."""
         rows_of: dict[Ids, list[int]] = {}
-        for row, source in enumerate(self._training_set.rows[0]):
+        for row, source in enumerate(self._training_set.rows.sources):
             rows_of.setdefault(source, []).append(row)
         with refusing_bad_input():
             nearest = cached_nearest_sources(list(rows_of), self._count, torch.get_num_threads())
@@ -121,8 +155,8 @@ class Neighbours:
 
     def draw(self, sample: dict[str, Any]) -> Batch:
         """For each row, a training pair with one of the nearest other sources."""
-        number_of, rows_of, nearest = self._table
-        sources, dataset = self._training_set.rows[0], self._training_set.dataset
+        sources, dataset = self._training_set.rows.sources, self._training_set.dataset
+        number_of, rows_of, nearest = self._table(dataset)
         generators = row_generators(sample, self._seed, "neighbour")
         rows = [
             rng.choice(rows_of[rng.choice(nearest[number_of[sources[row]]].tolist())])

@@ -1,22 +1,16 @@
-"""Fitting a core encoder and decoder to fairseq's model interface."""
+"""A core encoder and decoder as fairseq's, running their fast paths where those apply."""
 
-import zlib
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from fairseq.data import Dictionary
-from fairseq.models import (
-    FairseqEncoder,
-    FairseqEncoderDecoderModel,
-    FairseqIncrementalDecoder,
-    register_model,
-)
+from fairseq.models import FairseqEncoder, FairseqIncrementalDecoder
 from torch import Tensor
 
-from met_plugin.core.interface import Decoder, Encoder, State, Tokens
-from met_plugin.core.packing import padded, unpadded
-from met_plugin.refusals import refuse
+from met_plugin.core import fast
+from met_plugin.core.fast.packing import Tokens, padded
+from met_plugin.core.interface import Decoder, Encoder, State
+from met_plugin.models.padding import as_given, at_the_left, attention_as_given
 
 NetOutput = tuple[Tensor, dict[str, Any] | None]
 
@@ -41,17 +35,17 @@ class EncoderAdapter(FairseqEncoder):
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: Any) -> State:
         """src_tokens (B, S) may be padded on either side."""
         given = src_tokens != self.dictionary.pad()
-        return self.core(_without_padding(src_tokens, given)) | {"given": given}
+        return fast.encode(self.core, _without_padding(src_tokens, given)) | {"given": given}
 
     def reorder_encoder_out(self, encoder_out: State, new_order: Tensor) -> State:
         return _reordered(encoder_out, new_order)
 
 
 class DecoderAdapter(FairseqIncrementalDecoder):
-    def __init__(self, dictionary: Dictionary, core: Decoder) -> None:
+    def __init__(self, dictionary: Dictionary, core: Decoder, padded_logits: bool) -> None:
         super().__init__(dictionary)
-        self.core = core
-        self.need_attn = False
+        self.core, self.padded_logits = core, padded_logits
+        self.need_attn = True
 
     def forward(
         self,
@@ -60,21 +54,28 @@ class DecoderAdapter(FairseqIncrementalDecoder):
         incremental_state: dict[str, Any] | None = None,
         **_: Any,
     ) -> NetOutput:
-        """Logits (B, T, V); (B, 1, V) when incremental; (N, V), without padding, in training."""
+        """Logits (B, T, V); (B, 1, V) when incremental; (N, V), without padding, in training.
+
+        With `padded_logits` they are never (N, V), and the attention (B, T, S) comes too.
+        """
         if incremental_state is not None:
-            return self._step(prev_output_tokens[:, -1], encoder_out, incremental_state)
+            return self._step(prev_output_tokens[:, -1:], encoder_out, incremental_state)
         real = prev_output_tokens != self.dictionary.pad()
-        logits = self.core(_without_padding(prev_output_tokens, real), encoder_out)
+        if self.padded_logits:
+            previous = at_the_left(prev_output_tokens, real)
+            logits, weights = self.core(previous, self.core.start(encoder_out))
+            weights = attention_as_given(as_given(weights, real), encoder_out["given"])
+            return as_given(logits, real), {"attn": [weights]}
+        logits = fast.decode(self.core, _without_padding(prev_output_tokens, real), encoder_out)
         return (logits if self.training else padded(logits, real)), None
 
     def _step(self, tokens: Tensor, memory: State, incremental_state: dict[str, Any]) -> NetOutput:
         state = self.get_incremental_state(incremental_state, "state") or self.core.start(memory)
-        logits, weights = self.core.step(tokens, state)
+        logits, weights = self.core(tokens, state)
         self.set_incremental_state(incremental_state, "state", state)
         if not self.need_attn:
-            return logits[:, None], None
-        as_given = padded(unpadded(weights, memory["real"]), memory["given"])
-        return logits[:, None], {"attn": [as_given[:, None]]}
+            return logits, None
+        return logits, {"attn": [attention_as_given(weights, memory["given"])]}
 
     def reorder_incremental_state(
         self, incremental_state: dict[str, Any], new_order: Tensor
@@ -95,58 +96,9 @@ class DecoderAdapter(FairseqIncrementalDecoder):
         precision = torch.promote_types(logits.dtype, torch.float32)
         return (torch.log_softmax if log_probs else torch.softmax)(logits, -1, dtype=precision)
 
+    def max_positions(self) -> int:
+        return 1_000_000  # fairseq's own is a float, which its scripted search cannot take.
+
     def make_generation_fast_(self, need_attn: bool = False, **_: Any) -> None:
         self.need_attn = bool(need_attn)
-
-
-class MetModel(FairseqEncoderDecoderModel):
-    """Subclasses give `build_core`. All their randomness goes through core.randomness."""
-
-    def __init__(self, encoder: EncoderAdapter, decoder: DecoderAdapter) -> None:
-        super().__init__(encoder, decoder)
-        sums = [_checksum(part.dictionary) for part in (encoder, decoder)]
-        self.register_buffer("dictionary_checksums", torch.tensor(sums))
-
-    @staticmethod
-    def build_core(cfg: Any, source_size: int, target_size: int) -> tuple[Encoder, Decoder]:
-        raise NotImplementedError
-
-    @classmethod
-    def build_model(cls, cfg: Any, task: Any) -> "MetModel":
-        if not 0 <= getattr(cfg, "dropout", 0) < 1:
-            refuse(f"--dropout must be at least 0 and below 1, not {cfg.dropout}")
-        source, target = task.source_dictionary, task.target_dictionary
-        encoder, decoder = cls.build_core(cfg, len(source), len(target))
-        return cls(EncoderAdapter(source, encoder), DecoderAdapter(target, decoder))
-
-    def get_targets(self, sample: dict[str, Any], net_output: NetOutput) -> Tensor:
-        target = sample["target"]
-        return (
-            target[target != self.decoder.dictionary.pad()] if net_output[0].dim() == 2 else target
-        )
-
-    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
-        # Dictionaries of the same size but another order would load, and decode to nonsense.
-        saved = state_dict.get("dictionary_checksums")
-        if saved is not None and saved.tolist() != self.dictionary_checksums.tolist():
-            refuse("this checkpoint was trained with other dictionaries than the data folder's")
-        super().upgrade_state_dict_named(state_dict, name)
-
-
-def _checksum(dictionary: Dictionary) -> int:
-    return zlib.crc32("\n".join(dictionary.symbols).encode())
-
-
-def register_sizes(name: str, paper: type, small: type) -> Callable[[type], type]:
-    """Register `name` and `name_small`, each as a model with its own dataclass.
-
-    Presets made with register_model_architecture would lose to dataclass defaults under hydra.
-    """
-
-    def register(model: type) -> type:
-        register_model(f"{name}_small", dataclass=small)(
-            type(f"Small{model.__name__}", (model,), {})
-        )
-        return register_model(name, dataclass=paper)(model)
-
-    return register
+        self.padded_logits |= self.need_attn

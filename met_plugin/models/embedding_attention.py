@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from fairseq.dataclass import ChoiceEnum
 
 from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
 from met_plugin.core.interface import Decoder, Encoder
-from met_plugin.models.adapter import MetModel, register_sizes
+from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
 from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
 
@@ -14,7 +14,7 @@ AttentionValues = ChoiceEnum(["embeddings", "states"])
 
 
 @dataclass
-class EmbeddingAttentionConfig(FairseqDataclass):
+class EmbeddingAttentionConfig(MetModelConfig):
     embed_dim: int = option(256, "width of the embeddings")
     hidden_dim: int = option(256, "width of the decoder and of each direction of the encoder")
     attention_values: AttentionValues = option(  # type: ignore[valid-type]

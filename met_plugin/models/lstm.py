@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from fairseq.dataclass import FairseqDataclass
-
 from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.core.lstm import LstmDecoder, LstmEncoder
-from met_plugin.models.adapter import MetModel, register_sizes
+from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
 from met_plugin.settings import option, with_defaults
 
 
 @dataclass
-class MetLstmConfig(FairseqDataclass):
+class MetLstmConfig(MetModelConfig):
     layers: int = option(2, "layers of the encoder, and of the decoder")
     embed_dim: int = option(512, "width of the embeddings")
     hidden_dim: int = option(512, "width of the states")

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-from fairseq.dataclass import FairseqDataclass
-
 from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
-from met_plugin.models.adapter import MetModel, register_sizes
+from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
 from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
 
 
 @dataclass
-class MetTransformerConfig(FairseqDataclass):
+class MetTransformerConfig(MetModelConfig):
     encoder_layers: int = option(3, "encoder layers")
     decoder_layers: int = option(3, "decoder layers")
     embed_dim: int = option(256, "width of the embeddings and the layers")
@@ -42,8 +40,6 @@ class MetTransformerModel(MetModel):
     ) -> tuple[Encoder, Decoder]:
         if cfg.embed_dim % cfg.attention_heads:
             refuse("--embed-dim must be a multiple of --attention-heads")
-        if cfg.max_relative_position < 1:
-            refuse("--max-relative-position must be 1 or more: the model has no other positions")
         shape = Shape(
             width=cfg.embed_dim,
             ffn_width=cfg.ffn_dim,

@@ -7,7 +7,7 @@ import torch
 from fairseq.data import LanguagePairDataset
 from torch import Tensor
 
-from met_plugin.core.packing import length_mask
+from met_plugin.core.fast.packing import length_mask
 
 
 def _padded(rows: list[Tensor], pad: int, left: bool) -> Tensor:

@@ -1,33 +1,57 @@
 import socket
-from pathlib import Path
 
 import pytest
 import torch
+from fairseq.trainer import Trainer
 
+from tests.end_to_end.forked import start
 from tests.end_to_end.training import COMMON, trained_weights
-from tests.helpers import PLUGIN, TINY, environment, run, tiny
+from tests.helpers import FORMAT_1, PLUGIN, TINY, run, tiny
+from tests.met_plugin.building import stock
 
 pytestmark = pytest.mark.end_to_end
 
 
-def two_ranks(folder, flags, **options):
+def free_port():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    return run(
-        f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}",
-        Path(__file__).with_name("rank.py"),
-        *(TINY, "--user-dir", PLUGIN, COMMON, flags, "--distributed-backend gloo"),
-        cwd=folder,
-        **options,
-    )
+        return free.getsockname()[1]
+
+
+def two_ranks(folder, flags, patch=lambda: None, check=True):
+    """Each rank's outcome. Each saves its own weights at the end."""
+    flags += " --distributed-backend gloo --distributed-no-spawn --distributed-world-size 2"
+    flags += f" --distributed-init-method tcp://127.0.0.1:{free_port()} --ddp-backend legacy_ddp"
+    models = []
+
+    def note_model(module, _inputs):
+        if hasattr(module, "encoder") and not models:
+            models.append(module)
+
+    def before():
+        torch.nn.modules.module.register_module_forward_pre_hook(note_model)
+        patch()
+
+    def rank(number):
+        def save():
+            torch.save([weight.detach() for weight in models[0].parameters()], f"rank{number}.pt")
+
+        own = f"--distributed-rank {number}"
+        return start("train", TINY, COMMON, flags, own, before=before, after=save, cwd=folder)
+
+    return [wait(check) for wait in [rank(0), rank(1)]]
 
 
 def test_ranks_never_each_train_alone(tmp_path):
     """The makers' fairseq connects them by itself; fairseq-fixed does not, without GPUs."""
-    flags = f"{tiny('met_lstm')} --task scan --max-update 1 --cpu --distributed-world-size 1"
-    flags += " --ddp-backend legacy_ddp"
-    done = two_ranks(tmp_path, flags, env=environment(UNCONNECTED="1"), check=False)
+    done = run(
+        f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}",
+        *("--no-python fairseq-train", TINY, "--user-dir", PLUGIN, COMMON, tiny("met_lstm")),
+        "--task scan --max-update 1 --cpu --distributed-world-size 1 --ddp-backend legacy_ddp",
+        "--distributed-backend gloo",
+        cwd=tmp_path,
+        check=False,
+    )
     sign = "error: torchrun's processes are not connected" if done.returncode else "training on 2 "
     assert sign in done.stdout + done.stderr
 
@@ -45,9 +69,25 @@ def test_two_ranks_with_an_odd_number_of_batches_train_as_one_process(tmp_path, 
     """Five batches an epoch, so one rank idles at every third update."""
     quiet = "--embedding-noise 0" if arch.startswith("embedding") else "--dropout 0"
     flags = f"{tiny(arch)} {quiet} {flags} --task scan --max-update 7 --cpu"
-    two_ranks(tmp_path, f"{flags} --ddp-backend legacy_ddp")
+    two_ranks(tmp_path, flags)
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert all(map(torch.equal, first, second))
     together = torch.load(tmp_path / "checkpoints/checkpoint_last.pt")["model"]
     alone = trained_weights(tmp_path / "alone", flags, "--update-freq 2")
     torch.testing.assert_close(together, alone, atol=2e-3, rtol=0)
+
+
+def test_two_ranks_resume(tmp_path):
+    flags = f"{tiny('met_lstm')} --task scan --criterion met --cpu"
+    resume = f"{flags} --max-update 101 --restore-file '{FORMAT_1}/met_lstm.pt'"
+    if torch.__version__ >= "2.6":
+        uncorrected = stock(Trainer, "load_checkpoint")
+        _, second = two_ranks(
+            tmp_path, resume, lambda: setattr(Trainer, "load_checkpoint", uncorrected), check=False
+        )
+        assert "Weights only load failed" in second.output
+    two_ranks(tmp_path, resume)
+    first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
+    assert all(map(torch.equal, first, second))
+    saved = torch.load(tmp_path / "checkpoints/checkpoint_last.pt")
+    assert saved["optimizer_history"][-1]["num_updates"] == 101

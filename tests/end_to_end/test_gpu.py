@@ -1,3 +1,5 @@
+"""On a GPU. With MET_REHEARSE_GPU set, as by `make gpu-check` without one, on the CPU."""
+
 import pytest
 import torch
 from fairseq import utils
@@ -14,24 +16,40 @@ from tests.met_plugin.building import (
 
 pytestmark = pytest.mark.gpu
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
-@pytest.mark.parametrize("criterion", CRITERIONS)
+
+@pytest.mark.parametrize("criterion", ["cross_entropy", *CRITERIONS])
 @pytest.mark.parametrize("arch", [*OUR_MODELS, *STOCK_MODELS])
-def test_gradients_equal_the_cpus_which_for_lstms_needs_cudnn_turned_off(arch, criterion):
-    built = build(tiny(arch), NO_RANDOMNESS[arch], f"--criterion {criterion} --met-loss sum-word")
-    sample = batch_of(built.task) | {"lr": 0.05}
-    _, expected = loss_and_gradient(built, sample)
-    built.model.cuda()
-    _, gradient = loss_and_gradient(built, utils.move_to_cuda(sample))
-    assert relative_error(gradient.cpu(), expected) < 1e-2
+def test_loss_and_gradients_equal_the_cpus(arch, criterion, record_property):
+    """Ours at paper size. The CPU's are in float64; the bound allows for cuDNN's TF32."""
+    loss_flags = "--met-loss sum-word" * (criterion != "cross_entropy")
+    size = f"--arch {arch}" if arch in OUR_MODELS else tiny(arch)
+    built = build(size, NO_RANDOMNESS[arch], f"--criterion {criterion}", loss_flags)
+    sample = batch_of(built.task) | {"lr": 1e-3}
+    built.model.double()
+    expected_loss, expected = loss_and_gradient(built, sample)
+    built.model.to(DEVICE, torch.float32)
+    on_device = utils.apply_to_sample(lambda part: part.to(DEVICE), sample)
+    loss, gradient = loss_and_gradient(built, on_device)
+    errors = abs(loss / expected_loss - 1), relative_error(gradient.cpu(), expected)
+    record_property("loss_error", errors[0])
+    record_property("gradient_error", errors[1])
+    assert max(errors) < 1e-2
 
 
-@pytest.mark.parametrize("precision", ["--fp16 --fp16-init-scale 4", "--amp"])
+@pytest.mark.parametrize("precision", ["--fp16 --fp16-init-scale 4", "--bf16", "--amp"])
 @pytest.mark.parametrize("arch", OUR_MODELS)
-def test_met_trains_in_half_precision(tmp_path, arch, precision):
-    flags = f"{tiny(arch)} --task scan --criterion met --distributed-world-size 1 {precision}"
-    losses = []
-    for updates in (1, 40):
-        trained_weights(tmp_path, flags, f"--max-update {updates}")
-        losses.append(torch.load(tmp_path / "checkpoint_last.pt")["extra_state"]["val_loss"])
-    assert losses[1] < 0.8 * losses[0]
+def test_half_precision_learns_as_fp32_does(tmp_path, arch, precision, record_property):
+    """With this epsilon and clipping, gradients that are too small would show."""
+    flags = f"{tiny(arch)} {NO_RANDOMNESS[arch]} --task scan --criterion met --clip-norm 5"
+    flags += " --adam-eps 1e-2 --distributed-world-size 1"
+
+    def dev_loss(name, *more):
+        trained_weights(tmp_path / name, flags, *more)
+        return torch.load(tmp_path / name / "checkpoint_last.pt")["extra_state"]["val_loss"]
+
+    start = dev_loss("start", "--max-update 1")
+    full, half = (dev_loss(n, "--max-update 15", p) for n, p in (("full", ""), ("half", precision)))
+    record_property("share_of_fp32_progress", share := (start - half) / (start - full))
+    assert 0.7 < share < 1.3

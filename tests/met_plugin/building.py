@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import torch
 from fairseq import options, tasks
+from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from tests.helpers import PLUGIN, TINY, words
 
@@ -16,14 +17,16 @@ NO_RANDOMNESS = {
 }
 
 
-def build(*flags, data=TINY, task="met_translation"):
+def build(*flags, data=TINY, task="met_translation", as_a_command=False):
     arguments = words(data, "--user-dir", PLUGIN, f"--task {task}", *flags)
     args = options.parse_args_and_arch(options.get_training_parser(), arguments)
     torch.manual_seed(0)
     task = tasks.setup_task(args)
     task.load_dataset("train")
+    # Only the whole configuration, which takes long to make, lets the model see the criterion's.
+    model = convert_namespace_to_omegaconf(args).model if as_a_command else args
     return SimpleNamespace(
-        task=task, model=task.build_model(args), criterion=task.build_criterion(args)
+        task=task, model=task.build_model(model), criterion=task.build_criterion(args)
     )
 
 
@@ -42,7 +45,11 @@ def loss_and_gradient(built, sample, seed=0):
 
 
 def train_briefly(built, updates):
-    """Plain likelihood training, after which some negatives are likely and most are not."""
+    """Plain likelihood training, after which some negatives are likely and most are not.
+
+    In float64, so that the weights do not depend on how a CPU rounds.
+    """
+    built.model.double()
     optimizer = torch.optim.Adam(built.model.parameters(), 0.02)
     sample = batch_of(built.task, range(77))
     for _ in range(updates):
@@ -56,3 +63,11 @@ def train_briefly(built, updates):
 
 def relative_error(actual, expected):
     return ((actual - expected).norm() / expected.norm()).item()
+
+
+def stock(owner, name):
+    """fairseq's own function, without our corrections."""
+    function = getattr(owner, name)
+    while function.__code__.co_name == "corrected":
+        function = function.__wrapped__
+    return function

@@ -25,7 +25,6 @@ def exact(arch, criterion):
     flags = tiny(arch), NO_RANDOMNESS[arch], f"--criterion {criterion} --met-skip-tolerance 0"
     built = build(*flags)
     train_briefly(built, 30)
-    built.model.double()
     return built
 
 

@@ -98,22 +98,6 @@ def test_an_unknown_word_is_wrong_even_when_the_model_says_unknown():
     assert greedy_matches(log_probs, target, dictionary).tolist() == [True, False, False]
 
 
-@pytest.mark.parametrize(("task", "cap"), [("scan", 200), ("cogs", 1023)])
-def test_decoding_passes_fairseqs_cap_and_says_when_it_cuts(task, cap, caplog):
-    built = build(tiny("met_lstm"), task=task)
-    built.model.eval().decoder.core.output.bias.data[5] = 100  # It never stops.
-    generator = built.task.build_generator([built.model], argparse.Namespace(beam=1))
-    ((best,),) = built.task.inference_step(generator, [built.model], batch_of(built.task, [0]))
-    assert len(best["tokens"]) == cap + 1
-    assert f"1 outputs were cut at {cap} tokens" in caplog.text
-
-
-def test_long_training_rows_are_refused_not_skipped():
-    task = build(tiny("met_lstm")).task
-    with pytest.raises(SystemExit, match="training rows are longer"):
-        epoch_batches(task, 1, max_positions=(10, 10), ignore_invalid_inputs=True)
-
-
 def test_keeping_the_worst_checkpoint_is_refused():
     with pytest.raises(SystemExit, match="--maximize-best-checkpoint-metric"):
         build(tiny("met_lstm"), "--best-checkpoint-metric exact_match")

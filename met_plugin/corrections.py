@@ -1,0 +1,206 @@
+"""Every change that the plugin makes to fairseq itself. docs/fairseq.md lists them for users.
+
+Each wraps one function, and only in a fairseq whose source still shows the fault.
+"""
+
+import argparse
+import functools
+import inspect
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import options
+from fairseq.data import LanguagePairDataset, data_utils
+from fairseq.dataclass.configs import CommonConfig
+from fairseq.distributed import utils as distributed_utils
+from fairseq.optim.amp_optimizer import AMPOptimizer
+from fairseq.search import DiverseBeamSearch
+from fairseq.sequence_generator import SequenceGenerator, SequenceGeneratorWithAlignment
+from fairseq.tasks.translation import TranslationTask
+from fairseq.trainer import Trainer
+
+from data_prep.matching import FAIRSEQ_LENGTH_CAP
+from met_plugin.command_line import parse_and_check
+from met_plugin.refusals import OUT_OF_MEMORY, refuse
+
+logger = logging.getLogger(__name__)
+
+Function = Callable[..., Any]
+
+
+def _shows(function: Function, text: str) -> bool:
+    return text in inspect.getsource(function)
+
+
+def _corrects(owner: Any, name: str, sign: str) -> Callable[[Function], Function]:
+    """Replace owner.name, if its source holds `sign`. The correction gets the original first."""
+
+    def apply(correction: Function) -> Function:
+        original = getattr(owner, name)
+        if _shows(original, sign):
+
+            @functools.wraps(original)
+            def corrected(*args: Any, **kwargs: Any) -> Any:
+                return correction(original, *args, **kwargs)
+
+            setattr(owner, name, corrected)
+        return correction
+
+    return apply
+
+
+_corrects(options, "parse_args_and_arch", sign="args.tpu = True")(parse_and_check)
+
+
+# Rows
+
+
+@_corrects(data_utils, "batch_by_size", sign="b = b[:-1]")
+def _keep_the_last_batch(original: Function, indices: Any, *args: Any, **kwargs: Any) -> Any:
+    indices = np.fromiter(indices, dtype=np.int64)
+    batches = list(original(indices, *args, **kwargs)) if len(indices) else []
+    left_out = indices[sum(map(len, batches)) :]
+    return [*batches, left_out] if len(left_out) else batches
+
+
+@_corrects(Trainer, "get_train_iterator", sign="ignore_invalid_inputs=True")
+def _refuse_to_skip_long_rows(original: Function, trainer: Any, *args: Any, **kwargs: Any) -> Any:
+    batches = original(trainer, *args, **kwargs)
+    pairs = getattr(batches, "dataset", None)
+    may_skip = trainer.cfg.dataset.skip_invalid_size_inputs_valid_test
+    if may_skip or not isinstance(pairs, LanguagePairDataset):
+        return batches
+    if (skipped := len(pairs) - sum(map(len, batches.frozen_batches))) > 0:
+        refuse(
+            f"{skipped:,} training rows are too long; raise --max-source-positions, "
+            "--max-target-positions or --max-tokens, or let "
+            "--skip-invalid-size-inputs-valid-test skip them"
+        )
+    return batches
+
+
+# Decoding
+
+
+@_corrects(TranslationTask, "build_generator", sign=f'"max_len_b", {FAIRSEQ_LENGTH_CAP}')
+def _lift_the_default_cap(original: Function, task: Any, *args: Any, **kwargs: Any) -> Any:
+    generator = original(task, *args, **kwargs)
+    caps = getattr(generator, "max_len_a", None), getattr(generator, "max_len_b", None)
+    if caps == (0, FAIRSEQ_LENGTH_CAP):
+        longest = getattr(task.cfg, "max_target_positions", FAIRSEQ_LENGTH_CAP + 1) - 1
+        generator.max_len_b = getattr(task.cfg, "max_output_length", min(longest, 1023))
+    return generator
+
+
+@_corrects(SequenceGenerator, "generate", sign="._generate(")
+@_corrects(SequenceGeneratorWithAlignment, "generate", sign="._generate(")
+def _say_what_was_cut(
+    original: Function, generator: Any, models: Any, sample: Any, **kwargs: Any
+) -> Any:
+    hypotheses = original(generator, models, sample, **kwargs)
+    source = sample["net_input"].get("src_tokens")
+    if source is not None and not generator.match_source_len:
+        cap = int(generator.max_len_a * source.size(1) + generator.max_len_b)
+        cap = min(cap, generator.max_len - 1)
+        if cut := sum(len(beam[0]["tokens"]) > cap for beam in hypotheses if beam):
+            logger.warning(f"{cut} outputs were cut at {cap} tokens; --max-len-b sets the cap")
+    return hypotheses
+
+
+def _number_rows_within_the_batch(
+    original: Function, generator: Any, models: Any, sample: Any, **kwargs: Any
+) -> Any:
+    """Diverse beam search indexes a table of the batch by the rows' ids, if it is given any."""
+    if isinstance(generator.search, DiverseBeamSearch):
+        sample = {key: value for key, value in sample.items() if key != "id"}
+    return original(generator, models, sample, **kwargs)
+
+
+if _shows(DiverseBeamSearch.step, "group_overlap[original_batch_idxs"):
+    for _kind in SequenceGenerator, SequenceGeneratorWithAlignment:
+        _corrects(_kind, "generate", sign="._generate(")(_number_rows_within_the_batch)
+
+
+# Memory and half precision
+
+
+@_corrects(Trainer, "train_step", sign="attempting to recover from OOM")
+def _never_skip_a_batch_for_memory(
+    original: Function, trainer: Any, samples: Any, raise_oom: bool = False
+) -> Any:
+    try:
+        return original(trainer, samples, raise_oom=True)
+    except RuntimeError as error:
+        if raise_oom or "out of memory" not in str(error):
+            raise
+        refuse(OUT_OF_MEMORY)
+
+
+@_corrects(Trainer, "train_step", sign="torch.tensor(0.0).cuda()")
+def _survive_an_overflow_on_a_cpu(
+    original: Function, trainer: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """--fp16 lowers its scale at an overflow and goes on, but reaches for a GPU on the way."""
+    try:
+        return original(trainer, *args, **kwargs)
+    except (AssertionError, RuntimeError) as error:
+        if trainer.cuda or not isinstance(error.__context__, OverflowError):
+            raise
+        trainer.zero_grad()
+
+
+@_corrects(AMPOptimizer, "step", sign="self.scaler.step(self.fp32_optimizer)")
+def _unscale_once(_: Function, optimizer: Any) -> None:
+    """Clipping has unscaled the inner optimizer; the scaler takes its wrapper for another."""
+    optimizer.scaler.step(optimizer.optimizer)
+    optimizer.scaler.update()
+
+
+@_corrects(AMPOptimizer, "__init__", sign='"growth_interval"] = cfg.common.amp_init_scale')
+def _heed_the_amp_flags(
+    original: Function, optimizer: Any, cfg: Any, *args: Any, **kwargs: Any
+) -> None:
+    original(optimizer, cfg, *args, **kwargs)
+    common, state = cfg.common, optimizer.scaler.state_dict()
+    if common.amp_init_scale != CommonConfig.amp_init_scale:
+        state["scale"] = float(common.amp_init_scale)
+    if common.amp_scale_window is not None:
+        state["growth_interval"] = common.amp_scale_window
+    optimizer.scaler.load_state_dict(state)
+
+
+# Checkpoints
+
+# torch.load opens only what is declared safe. fairseq's older architectures keep their settings
+# in a Namespace, and --eval-bleu keeps its counts in arrays.
+_SAFE: list[Any] = [argparse.Namespace, np.ndarray, np.dtype]
+_SAFE += [example.__reduce__()[0] for example in (np.zeros(0), np.int64())]
+_SAFE += [type(np.dtype(kind)) for kind in (np.int64, np.float32, np.float64)]
+torch.serialization.add_safe_globals(_SAFE)
+
+
+@_corrects(Trainer, "load_checkpoint", sign="broadcast_object")
+def _let_each_rank_load(original: Function, trainer: Any, *args: Any, **kwargs: Any) -> Any:
+    """The other ranks would open what rank 0 sends with a torch.load that refuses it."""
+    refused = not _shows(distributed_utils._broadcast_object_slow, "weights_only")
+    if refused and trainer.data_parallel_world_size > 1:
+        trainer.cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
+    return original(trainer, *args, **kwargs)
+
+
+@_corrects(Trainer, "load_checkpoint", sign='del state["model"]')
+def _start_a_missing_average(original: Function, trainer: Any, *args: Any, **kwargs: Any) -> Any:
+    """--store-ema starts from a checkpoint's weights if it has no average, after deleting them."""
+    try:
+        return original(trainer, *args, **kwargs)
+    except KeyError as error:
+        if not (trainer.cfg.ema.store_ema and error.args == ("model",)):
+            raise
+    trainer.cfg.ema.store_ema, trainer._ema = False, None
+    extra_state = original(trainer, *args, **kwargs)
+    trainer.cfg.ema.store_ema = True
+    trainer._build_ema()
+    return extra_state

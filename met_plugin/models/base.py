@@ -1,0 +1,109 @@
+"""What our architectures share as fairseq models."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.models import FairseqEncoderDecoderModel, register_model
+from torch import Tensor, nn
+
+from met_plugin.core.interface import Decoder, Encoder
+from met_plugin.models.adapter import DecoderAdapter, EncoderAdapter, NetOutput
+from met_plugin.models.scripted import ScriptableModel
+from met_plugin.refusals import refuse
+from met_plugin.settings import elsewhere, option
+
+_CHECKSUMS = "dictionary_checksums"
+_BITS = torch.arange(32)
+
+
+@dataclass
+class MetModelConfig(FairseqDataclass):
+    padded_logits: bool = option(
+        False, "train on the plain equations: logits (batch, length, vocabulary), and attention"
+    )
+
+
+class MetModel(FairseqEncoderDecoderModel):
+    """Subclasses give `build_core`."""
+
+    def __init__(self, encoder: EncoderAdapter, decoder: DecoderAdapter) -> None:
+        super().__init__(encoder, decoder)
+        texts = ("\n".join(part.dictionary.symbols) for part in (encoder, decoder))
+        self._checksums = torch.tensor([zlib.crc32(text.encode()) for text in texts])
+        # Zeros and ones as floats come through any averaging of weights, at any precision.
+        self.register_buffer(
+            _CHECKSUMS, ((self._checksums[:, None] >> _BITS) & 1).flatten().float()
+        )
+
+    @staticmethod
+    def build_core(cfg: Any, source_size: int, target_size: int) -> tuple[Encoder, Decoder]:
+        raise NotImplementedError
+
+    @classmethod
+    def build_model(cls, cfg: Any, task: Any) -> "MetModel":
+        if not 0 <= getattr(cfg, "dropout", 0) < 1:
+            refuse(f"--dropout must be at least 0 and below 1, not {cfg.dropout}")
+        for field in fields(getattr(cls, "__dataclass")):
+            lowest = 1 if field.type is int else 0
+            if field.type in (int, float) and not (value := getattr(cfg, field.name)) >= lowest:
+                refuse(f"--{field.name.replace('_', '-')} must be {lowest} or more, not {value}")
+        source, target = task.source_dictionary, task.target_dictionary
+        encoder, decoder = cls.build_core(cfg, len(source), len(target))
+        # These look for a token by its place in the padded batch.
+        by_place = "criterion.ignore_prefix_size", "task.num_batch_buckets", "task.load_alignments"
+        padded = getattr(cfg, "padded_logits", False) or any(elsewhere(cfg, k) for k in by_place)
+        return cls(EncoderAdapter(source, encoder), DecoderAdapter(target, decoder, padded))
+
+    def get_targets(self, sample: dict[str, Any], net_output: NetOutput) -> Tensor:
+        target = sample["target"]
+        return (
+            target[target != self.decoder.dictionary.pad()] if net_output[0].dim() == 2 else target
+        )
+
+    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
+        # Dictionaries of the same size but another order would load, and decode to nonsense.
+        ours = getattr(self, _CHECKSUMS)
+        saved = state_dict.get(_CHECKSUMS, ours).double().cpu()
+        if len(saved) == 2:  # Format 1 kept the two numbers, which an average rounds.
+            same = torch.allclose(saved, self._checksums.double(), rtol=1e-6)
+        else:
+            same = torch.allclose(saved, ours.double().cpu(), atol=0.1)
+        if not same:
+            refuse("this checkpoint was trained with other dictionaries than the data folder's")
+        state_dict[_CHECKSUMS] = ours.clone()
+        super().upgrade_state_dict_named(state_dict, name)
+
+    def prepare_for_inference_(self, cfg: Any) -> None:
+        super().prepare_for_inference_(cfg)
+        # Attention slows the search. A command has said whether it wants it; the hub cannot.
+        self.decoder.need_attn |= not getattr(getattr(cfg, "common_eval", None), "path", None)
+        if getattr(cfg.generation, "retain_dropout", False):
+            layers = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]
+            if cfg.generation.retain_dropout_modules:
+                refuse("--retain-dropout-modules names fairseq's own layers; this model has none")
+            if not any(layer.p for layer in layers):
+                refuse("--retain-dropout needs a model with dropout")
+            for layer in layers:
+                layer.train()
+
+    def __prepare_scriptable__(self) -> nn.Module:
+        return ScriptableModel(self.encoder.core, self.decoder.core, self.decoder.dictionary.pad())
+
+
+def register_sizes(name: str, paper: type, small: type) -> Callable[[type], type]:
+    """Register `name` and `name_small`, each as a model with its own dataclass.
+
+    Presets made with register_model_architecture would lose to dataclass defaults under hydra.
+    """
+
+    def register(model: type) -> type:
+        register_model(f"{name}_small", dataclass=small)(
+            type(f"Small{model.__name__}", (model,), {"__module__": model.__module__})
+        )
+        return register_model(name, dataclass=paper)(model)
+
+    return register

@@ -3,14 +3,21 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: setup demo test lint benchmark
+.PHONY: setup demo test lint benchmark gpu-check
 
 setup: $(INSTALLED)
 
+# Naming a torch sets up again.
+ifneq ($(TORCH)$(TORCH_INDEX),)
+.PHONY: $(INSTALLED)
+endif
+
 $(INSTALLED): pyproject.toml requirements/constraints.txt requirements/fairseq.txt
-	@PYTHON="$(PYTHON)" scripts/make_venv.sh $(VENV)
+	@PYTHON="$(PYTHON)" TORCH="$(TORCH)" TORCH_INDEX="$(TORCH_INDEX)" scripts/make_venv.sh $(VENV)
 	@echo "installing met-plugin"
-	@$(BIN)/pip install --quiet --no-build-isolation -c requirements/constraints.txt -e ".[dev]"
+	@$(BIN)/pip install --quiet --no-build-isolation -c $(VENV)/constraints.txt -e ".[dev]"
+	@# fairseq looks for a bare `--user-dir met_plugin` beside itself, and not in an editable install.
+	@ln -sfn "$(CURDIR)/met_plugin" "$$(echo $(VENV)/lib/python*/site-packages)/met_plugin"
 	@touch $@
 
 demo: setup
@@ -28,3 +35,6 @@ lint: setup
 
 benchmark: setup
 	$(BIN)/python -m benchmarks
+
+gpu-check: setup
+	$(BIN)/python -m benchmarks.gpu_check

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import measurements
 from benchmarks.cases import make_ready
-from met_lab.sweep import machine
+from met_lab.execution import machine
 
 PARTS = {
     "training": measurements.training,

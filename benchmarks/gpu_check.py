@@ -14,8 +14,8 @@ from xml.etree import ElementTree
 
 from benchmarks.cases import MLE, OURS
 from benchmarks.timing import run_timed, time_updates
-from data_prep import errors, storage
-from met_lab.sweep import devices, machine
+from data_prep.base import errors, storage
+from met_lab.execution import devices, machine
 
 _ARCHITECTURES = ("met_transformer", "met_lstm", "embedding_attention_lstm")
 # Ten seeds of this recipe scored from 96.67 to 100 on a CPU: see docs/results.md.

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from data_prep.programs import find_program, last_line
-from met_lab.sweep.plan import user_dir
+from data_prep.base.programs import find_program, last_line
+from met_lab.experiment.identity import user_dir
 
 _WARM_UP_UPDATES = 2
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024

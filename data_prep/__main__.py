@@ -1,7 +1,7 @@
 import typer
 
+from data_prep.base.errors import run_command
 from data_prep.cli import prepare_command
-from data_prep.errors import run_command
 
 if __name__ == "__main__":
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

@@ -1,19 +1,63 @@
 """`met prepare`, also run as `python -m data_prep`."""
 
+import inspect
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from data_prep import flags
-from data_prep.options import PrepareOptions, given_options
-from data_prep.pipeline import Progress
-from data_prep.prepare import prepare
-from data_prep.summary import summary_lines
+from data_prep.base.errors import InputError
+from data_prep.base.plugins import load_plugins
+from data_prep.build.options import FILE_OPTIONS, PrepareOptions
+from data_prep.build.pipeline import Progress
+from data_prep.build.prepare import prepare
+from data_prep.build.summary import summary_lines
+
+
+def option(text: str, *names: str, panel: str | None = None, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)
+
+
+Plugins = Annotated[
+    list[str] | None,
+    option("A Python file or package with your own ideas; repeatable.", "--plugin"),
+]
+Assignments = Annotated[
+    list[str] | None,
+    option(
+        "One augmenter's option, as NAME.OPTION=VALUE; repeatable.", "--set", panel="Augmentation"
+    ),
+]
+
+
+def assignments(texts: Iterable[str] | None) -> Iterator[tuple[str, str]]:
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not (equals and "." in name):
+            raise InputError(f"--set takes NAME.OPTION=VALUE, as concat.copies=2, not {text!r}")
+        owner, _, own = name.partition(".")
+        yield f"{owner}.{own.replace('-', '_')}", value
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer a flag for each of PrepareOptions' described fields, in place of `**options`."""
+    *parameters, _ = inspect.signature(command).parameters.values()
+    for name, field in PrepareOptions.model_fields.items():
+        if field.description:
+            if field.annotation is bool:
+                kind, names = bool, [f"--{name.replace('_', '-')}"]
+            else:  # The text is checked where a recipe's is.
+                kind, names = (Path if name in FILE_OPTIONS else str) | None, []  # type: ignore[assignment]
+            flag = Annotated[kind, option(field.description, *names, panel=field.title)]  # type: ignore[valid-type]
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(inspect.Parameter(name, keyword, default=None, annotation=flag))
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 @contextmanager
@@ -29,35 +73,24 @@ def _shown_progress() -> Iterator[Progress]:
         yield lambda step: print(f"[{time.monotonic() - start:5.1f} s] {step}", flush=True)
 
 
+@with_data_options
 def prepare_command(
-    context: typer.Context,
-    out: Annotated[Path, typer.Option(help="The folder to write.", show_default=False)],
-    benchmark: flags.BenchmarkName = None,
-    augment: Annotated[str, typer.Option(help=f"{flags.AUGMENTER_NAMES}, or a+b.")] = "none",
-    variants: flags.Variants = None,
-    copies: flags.Copies = None,
-    primitives: flags.Primitives = None,
-    max_frequency: flags.MaxFrequency = None,
-    min_count: flags.MinCount = None,
-    target_format: flags.TargetFormatName = None,
-    dev_fraction: flags.DevFraction = None,
+    out: Annotated[Path, option("The folder to write.")],
+    benchmark: Annotated[
+        str | None,
+        typer.Argument(help="scan/SPLIT, cogs, cogs/train_100 or toy.", show_default=False),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the augmentation.")] = 1,
-    force: Annotated[bool, typer.Option("--force", help="Replace a prepared folder.")] = False,
-    train: flags.PairFile = None,
-    valid: flags.PairFile = None,
-    test: flags.PairFile = None,
-    train_target: flags.TargetFile = None,
-    valid_target: flags.TargetFile = None,
-    test_target: flags.TargetFile = None,
-    source_column: flags.Column = None,
-    target_column: flags.Column = None,
-    case_column: flags.Column = None,
-    split_punctuation: flags.SplitPunctuation = False,
-    lexicon: flags.LexiconFile = None,
-    classes: flags.ClassesFile = None,
+    force: Annotated[bool, option("Replace a prepared folder.", "--force")] = False,
+    plugins: Plugins = None,
+    own: Assignments = None,
+    **given: Any,
 ) -> None:
     """Make a folder that fairseq-train takes, from a benchmark or your own files."""
-    options = PrepareOptions(**given_options(context.params))
+    load_plugins(plugins)
+    options = PrepareOptions.of(
+        {"benchmark": benchmark, "seed": seed, **given} | dict(assignments(own))
+    )
     with _shown_progress() as progress:
         dataset, manifest = prepare(options, out, force, progress)
     print(f"prepared   {out}", flush=True)

@@ -1,3 +1,50 @@
-"""The `met` command: scoring, recipes, sweeps and reports. Its modules are private."""
+"""The `met` command as a library. Only the names here are public; see docs/python.md."""
 
-__all__: list[str] = []
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from data_prep.base.errors import InputError
+    from data_prep.build.folder import PreparedFolder
+    from met_lab.api import RunsFailed, compare, inputs, prepare, report, run, score, script
+    from met_lab.experiment.results import Result
+    from met_lab.extension import augmenter, benchmark, method, metric, model
+    from met_lab.reporting.comparison import Comparison
+    from met_lab.reporting.report import Report
+    from met_lab.scoring.score import Score
+
+__all__ = [
+    "Comparison",
+    "InputError",
+    "PreparedFolder",
+    "Report",
+    "Result",
+    "RunsFailed",
+    "Score",
+    "augmenter",
+    "benchmark",
+    "compare",
+    "inputs",
+    "method",
+    "metric",
+    "model",
+    "prepare",
+    "report",
+    "run",
+    "score",
+    "script",
+]
+_HOMES = ("extension", "api", "reporting.comparison", "reporting.report")
+
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported when it is first used, so that a command loads only what it needs."""
+    for home in _HOMES if name in __all__ else ():
+        module = import_module(f"met_lab.{home}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'met_lab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,11 +1,14 @@
-"""What `--user-dir` loads. Importing it registers everything; its modules are private."""
+"""What `--user-dir` loads. Importing it registers everything; only `load` is public."""
 
 import os
 import sys
 
+from data_prep.base.plugins import load_plugins
 from met_plugin import corrections, criterions, models, scorer, tasks  # noqa: F401
+from met_plugin.prediction import Predictor, load
+from met_plugin.refusals import refusing_bad_input
 
-__all__: list[str] = []
+__all__ = ["Predictor", "load"]
 
 
 class _AnySpelling(list):
@@ -20,3 +23,6 @@ __path__ = _AnySpelling(__path__)
 # Through a link of another name, fairseq would import and register each module a second time.
 for _name in [name for name in sys.modules if name.startswith("met_plugin.")]:
     sys.modules.setdefault(__name__ + _name.removeprefix("met_plugin"), sys.modules[_name])
+
+with refusing_bad_input():
+    load_plugins()

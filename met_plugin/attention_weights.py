@@ -7,7 +7,7 @@ from typing import Any
 
 from fairseq import checkpoint_utils
 
-from met_plugin.refusals import refuse
+from met_plugin.refusals import refuse, report_in_one_line
 
 
 def attention_weights(checkpoint: str, data: str, sentence: str) -> dict[str, Any]:
@@ -31,5 +31,6 @@ def attention_weights(checkpoint: str, data: str, sentence: str) -> dict[str, An
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
+    sys.excepthook = report_in_one_line
     print(json.dumps(attention_weights(*sys.argv[1:])))

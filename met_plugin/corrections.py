@@ -21,8 +21,9 @@ from fairseq.search import DiverseBeamSearch
 from fairseq.sequence_generator import SequenceGenerator, SequenceGeneratorWithAlignment
 from fairseq.tasks.translation import TranslationTask
 from fairseq.trainer import Trainer
+from fairseq_cli import generate
 
-from data_prep.matching import FAIRSEQ_LENGTH_CAP
+from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, SETTINGS_LINE
 from met_plugin.command_line import parse_and_check
 from met_plugin.refusals import OUT_OF_MEMORY, refuse
 
@@ -122,6 +123,18 @@ def _number_rows_within_the_batch(
 if _shows(DiverseBeamSearch.step, "group_overlap[original_batch_idxs"):
     for _kind in SequenceGenerator, SequenceGeneratorWithAlignment:
         _corrects(_kind, "generate", sign="._generate(")(_number_rows_within_the_batch)
+
+
+@_corrects(generate, "_main", sign="Generate {} with beam=")
+def _say_how_it_decodes(original: Function, cfg: Any, output_file: Any) -> Any:
+    """Else an output that was shown the references, or was sampled, looks like any other."""
+    names = "nbest", "score_reference", "prefix_size", "sampling", "retain_dropout", "lm_weight"
+    settings = {name: cfg.generation[name] for name in names}
+    print(
+        SETTINGS_LINE + str(settings | {"post_process": cfg.common_eval.post_process}),
+        file=output_file,
+    )
+    return original(cfg, output_file)
 
 
 # Memory and half precision

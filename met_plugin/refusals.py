@@ -12,7 +12,7 @@ from typing import NoReturn
 import torch
 from omegaconf import MissingMandatoryValue
 
-from data_prep.errors import InputError
+from data_prep.base.errors import InputError
 
 OUT_OF_MEMORY = (
     "out of memory; lower --batch-size or --max-tokens, and in training raise --update-freq to "
@@ -30,6 +30,15 @@ def refusing_bad_input() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         refuse(str(error))
+
+
+@contextmanager
+def as_an_exception() -> Iterator[None]:
+    """For callers in Python, whom a refusal must not end."""
+    try:
+        yield
+    except SystemExit as refusal:
+        raise InputError(str(refusal.code).removeprefix("error: ")) from None
 
 
 def refuse_unconnected_ranks() -> None:

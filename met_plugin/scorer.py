@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fairseq.dataclass import FairseqDataclass
 from fairseq.scoring import BaseScorer, register_scorer
 
-from data_prep.matching import is_match, percent
+from data_prep.base.matching import is_match, percent
 
 
 @dataclass

@@ -1,11 +1,19 @@
 import os
+import socket
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from data_prep.base import plugins
+
 # Set before torch loads: tests run side by side, and sums must not depend on the thread count.
 os.environ["OMP_NUM_THREADS"] = "1"
+
+WARM = Path(__file__).with_name("warm")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,6 +22,38 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["MET_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def no_plugin_outlives_its_test():
+    yield
+    plugins.LOADED.clear()
+    for registry in plugins._registries:
+        while registry.origins:
+            del registry[registry.origins.popitem()[0]]
+
+
+@pytest.fixture(scope="session")
+def warm_server():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener,
+    ):
+        listener.bind(f"{folder}/socket")
+        listener.listen()
+        command = [sys.executable, "-u", WARM / "server.py", str(listener.fileno())]
+        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as server:
+            yield f"{folder}/socket"
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def warm(warm_server):
+    """fairseq's commands start at once. test_fairseq_commands.py starts them as a user does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WARM_SERVER", warm_server)
+        patch.setenv("PYTHONPATH", str(WARM), prepend=os.pathsep)
+        yield
 
 
 def _folder_named_by(variable):

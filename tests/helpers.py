@@ -8,10 +8,13 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from met_lab import api
+
 ROOT = Path(__file__).parent.parent
 PLUGIN = ROOT / "met_plugin"
 SAMPLES = ROOT / "tests/fixtures/samples"
 FORMAT_1 = ROOT / "tests/fixtures/format1"
+FORMAT_2 = ROOT / "tests/fixtures/format2"
 # The samples, prepared: 77 training rows, 13 dev and 15 test, the last two with unknown words.
 TINY = FORMAT_1 / "data"
 OWN_DATA = [
@@ -67,6 +70,11 @@ def refusal(*parts, **options):
     (line,) = done.stderr.splitlines()
     assert line.startswith("error: ")
     return line
+
+
+def planned(benchmark=None, out=ROOT / "out", **grid):
+    """The runs that met_lab.run would carry out."""
+    return api._plan(benchmark, out, **grid)
 
 
 def logged(output, tag):

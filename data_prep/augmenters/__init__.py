@@ -1,37 +1,30 @@
-"""Augmenters by name. Each turns a training set into a larger one."""
+"""Augmenters by name. Each turns a training set into a larger one, and registers itself."""
 
-from data_prep.augmenters.artificial import ARTIFICIAL
-from data_prep.augmenters.base import Augmenter
-from data_prep.augmenters.concat import CONCAT
-from data_prep.augmenters.grammar import GRAMMAR
-from data_prep.augmenters.oversample import OVERSAMPLE
-from data_prep.augmenters.prim2primx import PRIM2PRIMX
-from data_prep.errors import InputError, choose
-
-AUGMENTERS = {
-    "prim2primx": PRIM2PRIMX,
-    "artificial": ARTIFICIAL,
-    "concat": CONCAT,
-    "oversample": OVERSAMPLE,
-    "grammar": GRAMMAR,
-}
+from data_prep.augmenters import artificial, concat, grammar, oversample, prim2primx  # noqa: F401
+from data_prep.augmenters.base import AUGMENTERS, Augmenter
+from data_prep.base.errors import InputError, choose
 
 
 def find_augmenters(names: str) -> dict[str, Augmenter]:
     """The augmenters of `none`, `a` or `a+b`, in the order they apply."""
-    if names == "none":
-        return {}
-    parts = names.split("+")
+    parts = [] if names == "none" else names.split("+")
     if len(set(parts)) < len(parts):
         raise InputError(f"--augment {names} names an augmenter twice")
-    if "grammar" in parts[1:]:
-        raise InputError(f"--augment {names}: grammar must come first, to see the pairs as given")
-    return {name: choose("augmenter", name, AUGMENTERS) for name in parts}
+    found = {name: choose("augmenter", name, AUGMENTERS) for name in parts}
+    for name in parts[1:]:
+        if found[name].must_come_first:
+            raise InputError(
+                f"--augment {names}: {name} must come first, to see the pairs as given"
+            )
+    return found
 
 
 def unmet_need(option: str, names: str) -> str | None:
-    """What `--augment names` would need for an option of `met prepare` to mean anything."""
-    augmenters = find_augmenters(names).values()
-    if option in ("variants", "primitives") and not any(each.variants for each in augmenters):
-        return f"--augment {' or '.join(name for name, a in AUGMENTERS.items() if a.variants)}"
-    return "--augment" if option == "copies" and not augmenters else None
+    """What `--augment names` would need for an option, or for NAME.OPTION, to mean anything."""
+    if "." in option:
+        takers = [option.partition(".")[0]]
+    elif option in ("variants", "copies", "primitives"):
+        takers = [name for name, each in AUGMENTERS.items() if option in each.options.model_fields]
+    else:
+        return None
+    return None if set(takers) & set(names.split("+")) else f"--augment {' or '.join(takers)}"

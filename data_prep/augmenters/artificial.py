@@ -1,27 +1,41 @@
 """Artificial primitives (Auersperger and Pecina, section 4): one pool of fresh pairs a class."""
 
-from data_prep.augmenters.base import (
-    Augmented,
-    Augmenter,
-    Request,
-    check_row_count,
+from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
+from data_prep.augmenters.renaming import (
+    Count,
+    Share,
+    Variants,
+    Words,
+    check_fresh_words,
+    choose_primitives,
     fresh_names,
     primitives_in,
-    renamed,
 )
+from data_prep.base.pairs import renamed
 
 
-def _artificial(request: Request) -> Augmented:
+@augmenter("artificial", STRICT)
+def _artificial(
+    request: Request,
+    *,
+    variants: Variants = 75,
+    copies: Copies = 10,
+    primitives: Words | None = None,
+    max_frequency: Share | None = None,
+    min_count: Count = 0,
+) -> Augmented:
     """Each row is drawn `copies` times; a primitive stays itself as often as any fresh pair."""
-    check_row_count(len(request.pairs) * request.copies)
+    chosen = choose_primitives(request, primitives, max_frequency, min_count)
+    check_fresh_words(len({request.classes[word] for word in chosen}), variants)
+    check_row_count(len(request.pairs) * copies)
     pools: dict[str, list[tuple[str, str]]] = {}
     pool_of, origins = {}, {}
-    for word in request.primitives:
+    for word in chosen:
         name = request.classes[word]
         if name not in pools:
-            stem = request.pool_names.get(word, f"{word}_like")
-            (words,) = fresh_names([stem], request.variants, request.taken).values()
-            (tokens,) = fresh_names([stem.upper()], request.variants, request.taken).values()
+            stem = request.hints.pool_names.get(word, f"{word}_like")
+            (words,) = fresh_names([stem], variants, request.taken).values()
+            (tokens,) = fresh_names([stem.upper()], variants, request.taken).values()
             pools[name] = list(zip(words, tokens, strict=True))
             origins.update(dict.fromkeys(words, word))
         pool_of[word] = pools[name]
@@ -29,20 +43,17 @@ def _artificial(request: Request) -> Augmented:
     pairs = []
     for pair in request.pairs:
         # Two forms of one word, such as paint and painted, would merge into one fresh word.
-        groups = primitives_in(pair, request.primitives).items()
+        groups = primitives_in(pair, chosen).items()
         replaceable = [(group[0], token) for token, group in groups if len(group) == 1]
-        for _ in range(request.copies):
+        for _ in range(copies):
             new_words: dict[str, str] = {}
             new_tokens: dict[str, str] = {}
             for word, token in replaceable:
                 # Two primitives of a row never take the same fresh pair.
-                while choice := request.rng.randint(0, request.variants):
+                while choice := request.rng.randint(0, variants):
                     fresh_word, fresh_token = pool_of[word][choice - 1]
                     if fresh_word not in new_words.values():
                         new_words[word], new_tokens[token] = fresh_word, fresh_token
                         break
             pairs.append(renamed(pair, new_words, new_tokens))
-    return Augmented(pairs, origins)
-
-
-ARTIFICIAL = Augmenter(_artificial, variants=75, copies=10)
+    return Augmented(pairs, origins, {"primitives": list(chosen)})

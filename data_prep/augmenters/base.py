@@ -1,32 +1,42 @@
-"""What augmenters are given, what they return, and the renaming that they share."""
+"""What augmenters are given, what they return, and how one is registered."""
 
+import inspect
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
-from data_prep.classes import Classes
-from data_prep.errors import InputError
-from data_prep.lexicon import Lexicon
-from data_prep.limits import MAX_TRAINING_ROWS
-from data_prep.pairs import Pair
-from data_prep.target_formats import TargetFormat
+from pydantic import BaseModel, Field, create_model
+
+from data_prep.base.errors import InputError
+from data_prep.base.limits import MAX_TRAINING_ROWS
+from data_prep.base.pairs import Pair
+from data_prep.base.plugins import Registry
+from data_prep.base.validation import Frozen
+from data_prep.benchmarks.base import Hints
+from data_prep.formats import TargetFormat
+from data_prep.words.classes import Classes
+from data_prep.words.lexicon import Lexicon
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Copies = Annotated[int, Field(ge=1, le=MAX_TRAINING_ROWS)]
+
+# A recombining augmenter may build a pair with a held-out combination; a strict one never does.
+STRICT, RECOMBINING = TRACKS = "strict", "recombining"
 
 
 @dataclass
 class Request:
+    name: str
+    # As the augmenters before this one left them, and as they were at first.
     pairs: Sequence[Pair]
-    primitives: Lexicon
-    classes: Classes
-    variants: int
-    copies: int
-    # Every token of the data, and every fresh one so far.
-    taken: set[str]
-    # Stems for the fresh words of the class that a word belongs to.
-    pool_names: Mapping[str, str]
+    unaugmented: Sequence[Pair]
     rng: random.Random
-    # All of it; `primitives` is the part that may be renamed.
     lexicon: Lexicon = field(default_factory=dict)
+    classes: Classes = field(default_factory=dict)
+    # Every token of the data, and every fresh one so far.
+    taken: set[str] = field(default_factory=set)
+    hints: Hints = field(default_factory=Hints)
     target_format: TargetFormat = field(default_factory=TargetFormat)
 
 
@@ -42,43 +52,39 @@ class Augmented:
 
 
 class Augmenter(NamedTuple):
-    apply: Callable[[Request], Augmented]
-    copies: int
-    # 0 for one that renames no primitives.
-    variants: int = 0
-    # Whether it may build a pair with a held-out combination.
-    recombines: bool = False
+    # Takes a Request, and its options as keywords.
+    apply: Callable[..., Augmented]
+    options: type[BaseModel]
+    track: str
     # What a report must say beside a score.
     caveat: str = ""
+    must_come_first: bool = False
 
 
-def fresh_names(stems: Sequence[str], count: int, taken: set[str]) -> dict[str, list[str]]:
-    """`count` numbered names for each stem, none of them in `taken`, which they then join."""
-    names = {}
-    for stem in dict.fromkeys(stems):
-        prefix = stem
-        while any(f"{prefix}{number}" in taken for number in range(1, count + 1)):
-            prefix += "_"
-        names[stem] = [f"{prefix}{number}" for number in range(1, count + 1)]
-        taken.update(names[stem])
-    return names
+AUGMENTERS = Registry[Augmenter]("augmenter")
 
 
-def primitives_in(pair: Pair, primitives: Lexicon) -> dict[str, list[str]]:
-    """The pair's primitives as target token -> source words, which must change together."""
-    groups: dict[str, list[str]] = {}
-    for word in dict.fromkeys(pair.source):
-        if word in primitives and primitives[word] in pair.target:
-            groups.setdefault(primitives[word], []).append(word)
-    return groups
+def options_of(function: Callable[..., Any]) -> type[BaseModel]:
+    """Its parameters that have a default. One without an annotation takes the default's type."""
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if (default := parameter.default) is not parameter.empty:
+            fields[name] = hints.get(name, str if default is None else type(default)), default
+        elif parameter.kind is parameter.KEYWORD_ONLY:
+            raise InputError(f"the option {name!r} needs a default")
+    return create_model("Options", __base__=Frozen, **fields)
 
 
-def renamed(pair: Pair, words: Mapping[str, str], tokens: Mapping[str, str]) -> Pair:
-    return Pair(
-        tuple(map(words.get, pair.source, pair.source)),
-        tuple(map(tokens.get, pair.target, pair.target)),
-        pair.case,
-    )
+def augmenter(
+    name: str, track: str, caveat: str = "", must_come_first: bool = False
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        entry = Augmenter(function, options_of(function), track, caveat, must_come_first)
+        AUGMENTERS.add(name, entry, function.__module__)
+        return function
+
+    return register
 
 
 def check_row_count(rows: int) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from data_prep.augmenters.base import Augmented, Augmenter, Request, check_row_count
-from data_prep.errors import InputError
-from data_prep.limits import MAX_SENTENCE_TOKENS
-from data_prep.pairs import Pair
+from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
+from data_prep.base.errors import InputError
+from data_prep.base.limits import MAX_SENTENCE_TOKENS
+from data_prep.base.pairs import Pair
 
 _LONGER = 3
 
@@ -26,22 +26,18 @@ def _groups(pairs: Sequence[Pair], request: Request) -> Iterator[list[Pair]]:
         yield group
 
 
-def _concat(request: Request) -> Augmented:
+@augmenter("concat", STRICT, "concat's bound on length was chosen with knowledge of SCAN and COGS")
+def _concat(request: Request, *, copies: Copies = 1) -> Augmented:
     """Each row joins `copies` new ones."""
     formats = request.target_format
     joinable = [pair for pair in request.pairs if formats.can_join(pair.target)]
-    check_row_count(len(request.pairs) + request.copies * len(joinable) // 2)
+    check_row_count(len(request.pairs) + copies * len(joinable) // 2)
     joined = [
         Pair(tuple(chain.from_iterable(pair.source for pair in group)), formats.join(group))
-        for _ in range(request.copies if joinable else 0)
+        for _ in range(copies if joinable else 0)
         for group in _groups(joinable, request)
     ]
     joined = [p for p in joined if max(len(p.source), len(p.target)) <= MAX_SENTENCE_TOKENS]
     if not joined:
         raise InputError(f"concat finds no two rows to join within {MAX_SENTENCE_TOKENS:,} tokens")
     return Augmented([*request.pairs, *joined], facts={"new_rows": len(joined)})
-
-
-CONCAT = Augmenter(
-    _concat, copies=1, caveat="concat's bound on length was chosen with knowledge of SCAN and COGS"
-)

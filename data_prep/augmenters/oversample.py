@@ -3,26 +3,20 @@
 from collections import Counter
 from math import ceil
 
-from data_prep.augmenters.base import Augmented, Augmenter, Request, check_row_count
-from data_prep.errors import InputError
+from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
+from data_prep.base.errors import InputError
 
 
-def _oversample(request: Request) -> Augmented:
+@augmenter("oversample", STRICT, "oversample's number of copies was chosen with knowledge of COGS")
+def _oversample(request: Request, *, copies: Copies = 20) -> Augmented:
     """Afterwards each source word stands in at least `copies` rows."""
     rows_with = Counter(word for pair in request.pairs for word in set(pair.source))
-    times = [
-        ceil(request.copies / min(map(rows_with.__getitem__, p.source))) for p in request.pairs
-    ]
+    times = [ceil(copies / min(map(rows_with.__getitem__, p.source))) for p in request.pairs]
     check_row_count(sum(times))
     if max(times) == 1:
         raise InputError(
-            f"oversample has nothing to repeat: each word is in {request.copies:,} rows or more; "
+            f"oversample has nothing to repeat: each word is in {copies:,} rows or more; "
             "raise --copies"
         )
     pairs = [pair for pair, count in zip(request.pairs, times, strict=True) for _ in range(count)]
     return Augmented(pairs, facts={"new_rows": len(pairs) - len(request.pairs)})
-
-
-OVERSAMPLE = Augmenter(
-    _oversample, copies=20, caveat="oversample's number of copies was chosen with knowledge of COGS"
-)

@@ -3,15 +3,18 @@
 import random
 from collections.abc import Iterable
 
-from data_prep.augmenters.base import (
-    Augmented,
-    Augmenter,
-    Request,
-    check_row_count,
+from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
+from data_prep.augmenters.renaming import (
+    Count,
+    Share,
+    Variants,
+    Words,
+    check_fresh_words,
+    choose_primitives,
     fresh_names,
     primitives_in,
-    renamed,
 )
+from data_prep.base.pairs import renamed
 
 
 def _distinct_numbers(highest: int, count: int, rng: random.Random) -> Iterable[int]:
@@ -24,18 +27,29 @@ def _distinct_numbers(highest: int, count: int, rng: random.Random) -> Iterable[
     return drawn
 
 
-def _prim2primx(request: Request) -> Augmented:
-    forms = request.variants + 1
-    found = [primitives_in(pair, request.primitives) for pair in request.pairs]
-    check_row_count(sum(min(1 + request.copies, forms ** len(groups)) for groups in found))
-    stems = [*request.primitives, *request.primitives.values()]
-    names = fresh_names(stems, request.variants, request.taken)
+@augmenter("prim2primx", STRICT)
+def _prim2primx(
+    request: Request,
+    *,
+    variants: Variants = 2,
+    copies: Copies = 2,
+    primitives: Words | None = None,
+    max_frequency: Share | None = None,
+    min_count: Count = 0,
+) -> Augmented:
+    chosen = choose_primitives(request, primitives, max_frequency, min_count)
+    check_fresh_words(len(chosen), variants)
+    forms = variants + 1
+    found = [primitives_in(pair, chosen) for pair in request.pairs]
+    check_row_count(sum(min(1 + copies, forms ** len(groups)) for groups in found))
+    stems = [*chosen, *chosen.values()]
+    names = fresh_names(stems, variants, request.taken)
 
     pairs = []
     for pair, groups in zip(request.pairs, found, strict=True):
         pairs.append(pair)
         # A combination is a number with one digit to a primitive; digit 0 leaves it alone.
-        for combination in _distinct_numbers(forms ** len(groups) - 1, request.copies, request.rng):
+        for combination in _distinct_numbers(forms ** len(groups) - 1, copies, request.rng):
             words, tokens = {}, {}
             for token, group in groups.items():
                 combination, variant = divmod(combination, forms)
@@ -44,7 +58,5 @@ def _prim2primx(request: Request) -> Augmented:
                     for word in group:
                         words[word] = names[word][variant - 1]
             pairs.append(renamed(pair, words, tokens))
-    return Augmented(pairs, {name: word for word in request.primitives for name in names[word]})
-
-
-PRIM2PRIMX = Augmenter(_prim2primx, variants=2, copies=2)
+    origins = {name: word for word in chosen for name in names[word]}
+    return Augmented(pairs, origins, {"primitives": list(chosen)})

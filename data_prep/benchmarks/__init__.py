@@ -1,18 +1,13 @@
 """Benchmarks by name. Only the modules here know a benchmark's words and syntax."""
 
-from data_prep.benchmarks import cogs, scan, toy
-from data_prep.benchmarks.base import Benchmark
-from data_prep.errors import choose
-from data_prep.target_formats import TARGET_FORMATS, TargetFormat
-
-BENCHMARKS: dict[str, Benchmark] = {
-    **scan.BENCHMARKS,
-    **cogs.BENCHMARKS,
-    **toy.BENCHMARKS,
-}
+from data_prep.base.errors import choose
+from data_prep.benchmarks import cogs, scan, toy  # noqa: F401
+from data_prep.benchmarks.base import BENCHMARKS
+from data_prep.formats import TARGET_FORMATS, TargetFormat
 
 
 def find_target_format(name: str, benchmark: str | None) -> TargetFormat:
-    """`benchmark` is None for a user's own data."""
-    known = choose("benchmark", benchmark, BENCHMARKS).target_formats if benchmark else None
-    return choose(f"target format for {benchmark or 'your data'}", name, known or TARGET_FORMATS)
+    """A user's own data has the general formats, and so has a plugin that is not loaded."""
+    found = BENCHMARKS.get(benchmark or "")
+    known = found.target_formats if found else TARGET_FORMATS
+    return choose(f"target format for {benchmark or 'your data'}", name, known)

@@ -2,29 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from data_prep.classes import Classes, induce_classes
-from data_prep.pairs import Corpus, Sentence
-from data_prep.target_formats import TARGET_FORMATS, TargetFormat
+from data_prep.base.pairs import Corpus, Sentence
+from data_prep.base.plugins import Registry
+from data_prep.formats import TARGET_FORMATS, TargetFormat
+from data_prep.words.classes import Classes, induce_classes
 
 
 @dataclass(frozen=True)
-class AugmenterDefaults:
-    """None leaves the choice to the augmenter, or to the lexicon and its frequency limits."""
+class Hints:
+    """What a benchmark tells augmenters, which may know none of its words themselves."""
 
-    variants: int | None = None
-    copies: int | None = None
-    primitives: Sequence[str] | None = None
+    # By augmenter: other defaults for its options, and the only words that it renames.
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    primitives: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    max_frequency: float = 0.9
+    never_mutated: frozenset[str] = frozenset()
+    # Stems for the fresh words of the class that a word belongs to.
+    pool_names: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Benchmark:
     load: Callable[[], Corpus]
     word_classes: Callable[[Sequence[Sentence]], Classes] = induce_classes
-    max_frequency: float = 0.9
-    never_mutated: frozenset[str] = frozenset()
-    augmenter_defaults: Mapping[str, AugmenterDefaults] = field(default_factory=dict)
-    pool_names: Mapping[str, str] = field(default_factory=dict)
+    hints: Hints = field(default_factory=Hints)
     target_formats: Mapping[str, TargetFormat] = field(default_factory=TARGET_FORMATS.copy)
     # Ways to group the test cases: grouping -> case -> group.
     case_groups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+BENCHMARKS = Registry[Benchmark]("benchmark")

@@ -6,8 +6,8 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_prep import storage
-from data_prep.errors import InputError
+from data_prep.base import storage
+from data_prep.base.errors import InputError
 
 _RETRIES = 4
 

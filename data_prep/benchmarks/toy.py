@@ -2,9 +2,9 @@
 
 from itertools import product
 
-from data_prep.benchmarks.base import Benchmark
-from data_prep.classes import context_classes
-from data_prep.pairs import Corpus, Pair
+from data_prep.base.pairs import Corpus, Pair
+from data_prep.benchmarks.base import BENCHMARKS, Benchmark
+from data_prep.words.classes import context_classes
 
 _WORDS_PER_SET = 20
 
@@ -24,4 +24,4 @@ def _load() -> Corpus:
     )
 
 
-BENCHMARKS = {"toy": Benchmark(_load, word_classes=context_classes)}
+BENCHMARKS.add("toy", Benchmark(_load, word_classes=context_classes), __name__)

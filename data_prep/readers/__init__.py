@@ -1,13 +1,14 @@
 """Reading pairs from the files that people have."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from data_prep.errors import InputError
-from data_prep.pairs import Pair
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
 from data_prep.readers import records, tables
-from data_prep.readers.rows import Columns, Row, tokenize
+from data_prep.readers.rows import Columns, Notes, Row, tokenize
 from data_prep.readers.text import read_lines
 
 __all__ = ["Columns", "read_pairs"]
@@ -17,15 +18,14 @@ _USUAL_COLUMNS = Columns()
 
 class Reading(NamedTuple):
     pairs: list[Pair]
-    notes: list[str]
+    notes: Notes
 
 
-def _rows(path: Path, columns: Columns, notes: list[str]) -> Iterable[Row]:
-    lines = read_lines(path)
+def _rows(path: Path, lines: list[str], columns: Columns, notes: Notes) -> Iterable[Row]:
     filled = [line for line in lines if line.strip()]
     if not filled:
         return []
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())).suffix
     if suffix in (".tsv", ".csv"):
         return tables.table_rows(path, lines, "\t" if suffix == ".tsv" else None, columns, notes)
     if records.is_scan_line(filled[0]):
@@ -37,14 +37,17 @@ def _rows(path: Path, columns: Columns, notes: list[str]) -> Iterable[Row]:
 
 
 def read_pairs(
-    path: Path, target_path: Path | None = None, columns: Columns = _USUAL_COLUMNS
+    path: Path,
+    target_path: Path | None = None,
+    columns: Columns = _USUAL_COLUMNS,
+    encoding: str | None = None,
 ) -> Reading:
     """Read one file of pairs or, with `target_path`, two parallel files."""
-    notes: list[str] = []
+    notes, lines = Notes(), read_lines(path, encoding)
     if target_path is None:
-        rows = _rows(path, columns, notes)
+        rows = _rows(path, lines, columns, notes)
     else:
-        rows = records.parallel_rows(path, read_lines(path), target_path, read_lines(target_path))
+        rows = records.parallel_rows(path, lines, target_path, read_lines(target_path, encoding))
     pairs = [
         Pair(
             tokenize(row.source, "source", path, row.line),

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.base.errors import InputError
 from data_prep.readers.rows import Columns, Row, named_columns
 
 _SCAN_LINE = re.compile(r"\s*IN:(.*)\sOUT:(.*)", re.DOTALL)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from data_prep.errors import InputError
-from data_prep.limits import MAX_SENTENCE_TOKENS
-from data_prep.pairs import SPECIAL_TOKENS, Sentence
+from data_prep.base.errors import InputError
+from data_prep.base.limits import MAX_SENTENCE_TOKENS
+from data_prep.base.pairs import SPECIAL_TOKENS, Sentence
 
 SOURCE_NAMES = ("source", "src", "input")
 TARGET_NAMES = ("target", "tgt", "output")
@@ -27,6 +27,12 @@ class Columns(NamedTuple):
     source: str | None = None
     target: str | None = None
     case: str | None = None
+
+
+class Notes(list[str]):
+    """What a reader decided about a file, for the user to check."""
+
+    guessed_no_header = False
 
 
 def find_name(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> list[int]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from data_prep.errors import InputError
+from data_prep.base.errors import InputError
 from data_prep.readers.rows import (
     SOURCE_NAMES,
     TARGET_NAMES,
     Columns,
+    Notes,
     Row,
     find_name,
     named_columns,
@@ -96,7 +97,7 @@ def _choose_delimiter(path: Path, lines: Sequence[str], columns: Columns) -> str
 
 
 def _unnamed_columns(
-    path: Path, records: Sequence[_Record], columns: Columns, notes: list[str]
+    path: Path, records: Sequence[_Record], columns: Columns, notes: Notes
 ) -> tuple[list[int], int]:
     """The positions of the columns of a file with no header, and how many columns it has."""
     first = records[0]
@@ -124,6 +125,7 @@ def _unnamed_columns(
             f"{place}: {width} columns and no known header; set --source-column and "
             "--target-column to names or numbers, or quote text that holds the delimiter"
         )
+    notes.guessed_no_header = True
     notes.append(
         f"{path.name} has no header; line {first.line} is read as the pair "
         f"{first.cells[0][:40]!r} -> {first.cells[1][:40]!r}"
@@ -145,7 +147,7 @@ def _third_is_a_case(records: Sequence[_Record]) -> bool:
 
 
 def table_rows(
-    path: Path, lines: Sequence[str], delimiter: str | None, columns: Columns, notes: list[str]
+    path: Path, lines: Sequence[str], delimiter: str | None, columns: Columns, notes: Notes
 ) -> Iterator[Row]:
     lines = list(lines)
     if hint := re.fullmatch(r"sep=([,;\t]) *", lines[0], re.IGNORECASE):

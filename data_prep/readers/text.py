@@ -1,60 +1,51 @@
 """A file's bytes as lines of text, however it was saved."""
 
-import codecs
-import gzip
 import io
+import json
 import unicodedata
-import zlib
 from pathlib import Path
 
-from data_prep.errors import InputError
-from data_prep.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS
+from xopen import xopen
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+from data_prep.base.errors import InputError
+from data_prep.base.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS
 
 
 def _read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        stream: io.BufferedIOBase = file
-        if file.peek(2).startswith(b"\x1f\x8b"):
-            stream = gzip.GzipFile(fileobj=file)
-        content = bytearray()
-        try:
-            while chunk := stream.read(2**24):
-                content += chunk
-                if len(content) > MAX_FILE_BYTES:
-                    raise InputError(f"{path} holds more than {MAX_FILE_BYTES:,} bytes, the limit")
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{path} is a damaged gzip file: {error}") from error
-    return bytes(content)
+        packed = file.read(MAX_FILE_BYTES + 1)
+    try:
+        # Without the file's name, only its contents tell how it is packed.
+        with xopen(io.BytesIO(packed), "rb", threads=0) as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except Exception as error:  # Each codec has errors of its own.
+        raise InputError(f"{path} is a damaged compressed file: {error}") from error
+    if max(len(packed), len(content)) > MAX_FILE_BYTES:
+        raise InputError(f"{path} holds more than {MAX_FILE_BYTES:,} bytes, the limit")
+    return content
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Without `encoding`, the file is UTF-8, UTF-16 or UTF-32."""
     content = _read_bytes(path)
     if content.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} is a zip archive or a spreadsheet; save it as UTF-8 CSV")
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
-    encoding = next(marked, "utf-8")
     try:
-        text = content.decode(encoding)
-        valid = text.partition("\0")[0]
+        text = content.decode(encoding or json.detect_encoding(content))
+    except LookupError:
+        raise InputError(f"unknown --encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
-        text, valid = None, content[: error.start].decode(encoding, errors="ignore")
-    if text is None or len(valid) < len(text):
-        line = valid.count("\n") + 1
-        raise InputError(f"{path}, line {line}: unknown encoding; save the file as UTF-8")
+        text = error.object[: error.start].decode(error.encoding, errors="ignore") + "\0"
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        advice = "save the file as UTF-8; for pairs, --encoding names another"
+        raise InputError(f"{path}, line {line}: unknown encoding; {advice}")
     return text
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     """Lines in NFC. Only a line feed ends one, unless the file has none and uses CR."""
-    text = unicodedata.normalize("NFC", read_text(path))
+    text = unicodedata.normalize("NFC", read_text(path, encoding))
     uses_line_feeds = "\n" in text.rstrip()
     lines = text.split("\n") if uses_line_feeds else text.replace("\r\n", "\r").split("\r")
     for number, line in enumerate(lines, 1):

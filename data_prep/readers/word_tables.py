@@ -3,16 +3,19 @@
 from collections.abc import Container
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.base.errors import InputError
 from data_prep.readers.text import read_lines
 
 
 def read_word_table(
-    path: Path, words: Container[str] | None = None, values: Container[str] | None = None
+    path: Path,
+    words: Container[str] | None = None,
+    values: Container[str] | None = None,
+    encoding: str | None = None,
 ) -> dict[str, str]:
     """Read the table, refusing a word outside `words` or a value outside `values`."""
     table: dict[str, str] = {}
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         fields = line.split()
         if not fields:
             continue

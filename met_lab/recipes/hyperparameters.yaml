@@ -8,6 +8,10 @@
     --task: met_translation
     --optimizer: adam
     --num-workers: 0
+    # For a plugin's model that names none.
+    --batch-size: 64
+    --max-update: 4000
+    --lr: 1.0e-3
     --log-interval: 1% of updates
     # Validate and save by updates, not by epochs, whose length depends on the augmentation.
     --save-interval-updates: 5% of updates

@@ -1,35 +1,38 @@
 """Ways to break a score down."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
-from data_prep.matching import percent
+from pydantic import BaseModel, ConfigDict
+
+from data_prep.base.matching import percent
 from met_lab.scoring.predictions import Prediction
 
 _LENGTH_BOUNDS = (5, 10, 20, 30, 50, 100, 200)
 
 
-def tally(predictions: Sequence[Prediction]) -> dict[str, Any]:
+class Tally(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    exact_match: float
+    correct: int
+    total: int
+
+
+def tally(predictions: Sequence[Prediction]) -> Tally:
     correct, total = sum(prediction.correct for prediction in predictions), len(predictions)
-    return {"exact_match": percent(correct, total), "correct": correct, "total": total}
+    return Tally(exact_match=percent(correct, total), correct=correct, total=total)
 
 
-def _grouped(
-    predictions: Sequence[Prediction], name: Callable[[Prediction], str]
-) -> dict[str, Any]:
+def _grouped(rows: Iterable[tuple[str, Prediction]]) -> dict[str, Tally]:
     groups = defaultdict(list)
-    for prediction in predictions:
-        groups[name(prediction)].append(prediction)
+    for name, prediction in rows:
+        groups[name].append(prediction)
     return {group: tally(members) for group, members in groups.items()}
 
 
-def _length(prediction: Prediction) -> int:
-    return len(prediction.reference.split())
-
-
-def _length_range(prediction: Prediction) -> str:
-    length, lowest = _length(prediction), 1
+def _length_range(length: int) -> str:
+    lowest = 1
     for bound in _LENGTH_BOUNDS:
         if length <= bound:
             return f"{lowest}-{bound}"
@@ -38,14 +41,17 @@ def _length_range(prediction: Prediction) -> str:
 
 
 def breakdowns(
-    predictions: Sequence[Prediction], case_groups: Mapping[str, Mapping[str, str]]
-) -> dict[str, Any]:
-    """Tallies by the reference's length in tokens, by case, and by each grouping of cases."""
+    predictions: Sequence[Prediction],
+    lengths: Sequence[int],
+    case_groups: Mapping[str, Mapping[str, str]],
+) -> dict[str, dict[str, Tally]]:
+    """Tallies by the references' `lengths`, by case, and by each grouping of cases."""
 
-    def by_case(group_of: Callable[[str], str]) -> dict[str, Any]:
-        return dict(sorted(_grouped(predictions, lambda row: group_of(row.case)).items()))
+    def by_case(group_of: Callable[[str], str]) -> dict[str, Tally]:
+        return dict(sorted(_grouped((group_of(row.case), row) for row in predictions).items()))
 
-    tables = {"length": _grouped(sorted(predictions, key=_length), _length_range)}
+    by_length = sorted(zip(lengths, predictions, strict=True))
+    tables = {"length": _grouped((_length_range(length), row) for length, row in by_length)}
     cases = {prediction.case for prediction in predictions}
     if any(cases):
         tables["case"] = by_case(lambda case: case or "(none)")
@@ -63,15 +69,3 @@ def is_primitive_error(
         produced == wanted or (produced in primitives and wanted in primitives)
         for produced, wanted in zip(output, reference, strict=True)
     )
-
-
-def text_similarity(predictions: Sequence[Prediction]) -> dict[str, float]:
-    """Corpus BLEU over our own tokens, and chrF."""
-    from sacrebleu.metrics import BLEU, CHRF
-
-    outputs = [prediction.output for prediction in predictions]
-    references = [[prediction.reference for prediction in predictions]]
-    return {
-        "bleu": BLEU(tokenize="none", force=True).corpus_score(outputs, references).score,
-        "chrf": CHRF().corpus_score(outputs, references).score,
-    }

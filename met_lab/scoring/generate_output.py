@@ -1,12 +1,15 @@
-"""Reading what fairseq-generate printed, and refusing it unless it is complete."""
+"""Reading what fairseq-generate printed, and refusing it unless it is one whole, honest run."""
 
+import ast
 import re
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from data_prep.errors import InputError
+from data_prep.base.errors import InputError
+from data_prep.base.matching import SETTINGS_LINE, UNKNOWN, UNKNOWN_IN_REFERENCE
 from data_prep.readers.text import read_text
 
 _ROW = re.compile(r"([STHD])-(\d{1,9})\t(.*)")
@@ -15,21 +18,34 @@ _COUNTS = (
     re.compile(r"exact_match = [\d.]+ \(\d+/(\d{1,9})\)$"),
     re.compile(r"Translated (\d[\d,]{0,11}) sentences \("),
 )
+# The plugin's line, or fairseq's own log of its whole configuration.
+_SETTINGS = re.compile(rf"(?:^{SETTINGS_LINE}|fairseq_cli\.generate\W+?)(\{{.{{,50000}}\}})$")
+_GIVEN_THE_ANSWER = {"score_reference": "--score-reference", "prefix_size": "--prefix-size"}
+_MARKS = {"sampling": "sampled", "retain_dropout": "dropout", "lm_weight": "lm"}
 
 
 @dataclass
 class GenerateOutput:
-    """Text by row id. `subset`, `beam` and `count` are None where no line gives them."""
+    """Text by row id. Each of the other facts is None where no line gives it."""
 
     path: Path
-    sources: dict[int, str]
-    references: dict[int, str]
-    outputs: dict[int, str]
+    sources: dict[int, str] = field(default_factory=dict)
+    references: dict[int, str] = field(default_factory=dict)
+    outputs: dict[int, str] = field(default_factory=dict)
     subset: str | None = None
     beam: int | None = None
     count: int | None = None
-    # Our scorer shows that the plugin was loaded, and with it fairseq drops no row.
-    by_our_scorer: bool = False
+    # fairseq's settings for decoding, by their names in its configuration.
+    settings: dict[str, Any] | None = None
+    # With the plugin loaded, fairseq drops no row.
+    by_the_plugin: bool = False
+
+    @property
+    def search(self) -> str:
+        """What, beside the beam, made the outputs. Empty for plain search."""
+        if self.settings is None:
+            return "unknown"
+        return "+".join(mark for name, mark in _MARKS.items() if self.settings.get(name))
 
     def check_ids(self, count: int) -> None:
         """There must be one output for each of the ids 0 to count - 1."""
@@ -41,20 +57,66 @@ class GenerateOutput:
         if missing := count - len(self.outputs):
             first = next(row for row in range(count) if row not in self.outputs)
             cause = "it is cut short, or rows were skipped"
-            if self.subset and missing < 8:
+            if self.subset and missing < 8 and not self.by_the_plugin:
                 cause = "fairseq dropped its last batch; decode with --user-dir met_plugin"
             raise InputError(
                 f"{self.path} lacks {missing:,} of {count:,} ids (first: {first}): {cause}"
             )
 
 
-def _output_text(fields: str, place: str) -> str:
+Hypotheses = dict[int, list[tuple[float, str]]]
+
+
+def _scored(fields: str, place: str) -> tuple[float, str]:
     score, _, text = fields.partition("\t")
     try:
-        float(score)
+        return float(score), text
     except ValueError:
         raise InputError(f"{place}: an output line without its score") from None
-    return text
+
+
+def _note(output: GenerateOutput, line: str, place: str) -> None:
+    if match := _LAST_LINE.match(line):
+        if output.subset:
+            raise InputError(f"{place}: a second closing line; are two runs in one file?")
+        output.subset, output.beam = match[1], int(match[2])
+        output.by_the_plugin |= match[3].startswith("exact_match =")
+    elif match := _SETTINGS.search(line):
+        with suppress(ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+            found = ast.literal_eval(match[1])
+            output.settings = found.get("generation", found) | found.get("common_eval", {})
+            output.by_the_plugin |= line.startswith(SETTINGS_LINE)
+    for pattern in _COUNTS:
+        if match := pattern.search(line):
+            output.count = int(match[1].replace(",", ""))
+
+
+def _check_one_run(output: GenerateOutput, hypotheses: Hypotheses) -> None:
+    """Several outputs to an id must be an n-best list, which something else must bear out."""
+    row, most = max(hypotheses.items(), key=lambda entry: len(entry[1]))
+    allowed = (output.settings or {}).get("nbest") or output.beam or 1
+    repeats = output.settings is None and any(len(set(h)) < len(h) for h in hypotheses.values())
+    if len(most) > allowed or repeats:
+        raise InputError(
+            f"{output.path}: id {row} comes again, and no line shows that --nbest asked for it; "
+            "are two runs in one file?"
+        )
+
+
+def _check_honest(output: GenerateOutput) -> None:
+    given = [flag for name, flag in _GIVEN_THE_ANSWER.items() if (output.settings or {}).get(name)]
+    references = output.references
+    # No model knows where a reference has a word that training lacks, and all else besides.
+    if output.settings is None and any(
+        UNKNOWN_IN_REFERENCE in text for text in references.values()
+    ):
+        copies = {row: t.replace(UNKNOWN_IN_REFERENCE, UNKNOWN) for row, t in references.items()}
+        given += ["--score-reference, by all signs"] * (copies == output.outputs)
+    if given:
+        raise InputError(
+            f"{output.path} was made with {given[0]}, which shows the model the answer; "
+            "decode without it"
+        )
 
 
 def read_generate_output(path: Path) -> GenerateOutput:
@@ -64,32 +126,30 @@ def read_generate_output(path: Path) -> GenerateOutput:
     elif re.match(r"[STHD]-", unfinished):
         raise InputError(f"{path} is cut short: its last line is unfinished")
 
-    by_kind: dict[str, dict[int, str]] = {kind: {} for kind in "STHD"}
-    output = GenerateOutput(path, by_kind["S"], by_kind["T"], by_kind["H"])
-    latest = None
+    output = GenerateOutput(path)
+    texts = {"S": output.sources, "T": output.references}
+    hypotheses: dict[str, Hypotheses] = {"H": {}, "D": {}}
     for number, line in enumerate(lines, 1):
         line, place = line.rstrip("\r"), f"{path}, line {number}"
         if match := _ROW.fullmatch(line):
-            kind, row, text = match[1], int(match[2]), match[3]
-            # --nbest prints a row's outputs together, best first.
-            if row in by_kind[kind] and (kind in "ST" or row != latest):
+            kind, row = match[1], int(match[2])
+            if kind in hypotheses:
+                hypotheses[kind].setdefault(row, []).append(_scored(match[3], place))
+            elif row in texts[kind]:
                 raise InputError(f"{place}: id {row} comes again; are two runs in one file?")
-            by_kind[kind].setdefault(row, text if kind in "ST" else _output_text(text, place))
-            latest = row
-            continue
-        if match := _LAST_LINE.match(line):
-            output.subset, output.beam = match[1], int(match[2])
-            output.by_our_scorer = match[3].startswith("exact_match =")
-        for pattern in _COUNTS:
-            if match := pattern.search(line):
-                output.count = int(match[1].replace(",", ""))
+            else:
+                texts[kind][row] = match[3]
+        elif not line.startswith("P-"):
+            _note(output, line, place)
     # D- lines are the H- lines after any detokenizer, as the T- lines are.
-    if _covers(by_kind["D"], by_kind["H"]):
-        output.outputs = by_kind["D"]
-    if not output.outputs:
-        raise InputError(f"{path} has no H- lines; is it fairseq-generate's output, not --quiet?")
+    chosen = hypotheses["D" if hypotheses["H"].keys() <= hypotheses["D"].keys() else "H"]
+    if not chosen:
+        raise InputError(
+            f"{path} has no H- lines; is it fairseq-generate's output, not --quiet? "
+            "For one output a line, give --plain"
+        )
+    _check_one_run(output, chosen)
+    # By its score, since the lines may have been sorted.
+    output.outputs = {row: max(each, key=lambda h: h[0])[1] for row, each in chosen.items()}
+    _check_honest(output)
     return output
-
-
-def _covers(rows: Collection[int], others: Collection[int]) -> bool:
-    return all(row in rows for row in others)

@@ -1,15 +1,18 @@
 """Outputs joined with their references, and the file in which a run keeps them."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from data_prep import storage
+from data_prep.base import storage
+from data_prep.base.errors import InputError
+from data_prep.base.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match
 from data_prep.benchmarks import find_target_format
-from data_prep.errors import InputError
-from data_prep.folder import SOURCE, TARGET, PreparedFolder
-from data_prep.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match
+from data_prep.build.folder import SOURCE, TARGET, PreparedFolder
+from data_prep.formats import TargetFormat
+from data_prep.readers.text import read_lines, read_text
 from met_lab.scoring.generate_output import GenerateOutput
 
 
@@ -52,23 +55,71 @@ def _same_but_for_unknowns(printed: str, original: str) -> bool:
     )
 
 
+def _is_rejoined(printed: str, originals: list[str]) -> bool:
+    """Whether it is the first of these, but for spaces and the marks of subwords."""
+    both = [re.sub(r"\s|@@|##|[_|\u2581]", "", text) for text in (printed, *originals[:1])]
+    return both[:1] == both[1:]
+
+
+def target_format_of(folder: PreparedFolder) -> TargetFormat:
+    benchmark = folder.manifest["options"].get("benchmark")
+    return find_target_format(folder.manifest["target_format"], benchmark)
+
+
 def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> list[Prediction]:
     """The references are the folder's original text, and outputs leave their target format."""
     sources, targets = folder.lines(subset, SOURCE), folder.lines(subset, TARGET)
     for printed, originals in ((output.sources, sources), (output.references, targets)):
         for row, text in printed.items():
             if row >= len(originals) or not _same_but_for_unknowns(text, originals[row]):
+                if (output.settings or {}).get("post_process") or _is_rejoined(
+                    text, originals[row:]
+                ):
+                    raise InputError(
+                        f"{output.path} was made with --post-process, which rewrites the text; "
+                        "decode without it, or leave out --data"
+                    )
                 raise InputError(
                     f"{output.path}: id {row} is not row {row} of {folder.path}'s {subset} set; "
                     "it was decoded from other data"
                 )
     output.check_ids(len(sources))
-    benchmark = folder.manifest["options"].get("benchmark")
-    decode = find_target_format(folder.manifest["target_format"], benchmark).decode
+    decode = target_format_of(folder).decode
     outputs = [
         " ".join(decode(tuple(output.outputs[row].split()), tuple(source.split())))
         for row, source in enumerate(sources)
     ]
+    return _joined(outputs, folder, subset)
+
+
+def is_generate_output(path: Path) -> bool:
+    return bool(re.search(r"(?m)^H-\d+\t", read_text(path)))
+
+
+def from_plain_file(path: Path, folder: PreparedFolder, subset: str) -> list[Prediction]:
+    """An empty line is an empty output, and so is wrong."""
+    lines, count = read_lines(path), len(folder.lines(subset, SOURCE))
+    if is_generate_output(path):
+        raise InputError(f"{path} is fairseq-generate's output; leave out --plain")
+    if not lines[-1]:
+        lines.pop()
+    while len(lines) > count and not lines[-1].strip():
+        lines.pop()
+    if len(lines) != count:
+        is_whole = len(lines) == count + folder.manifest["counts"]["valid"]
+        raise InputError(
+            f"{path} has {len(lines):,} lines, and the {subset} set {count:,} rows; "
+            + (
+                "for the whole test set, give a benchmark and --dev-fraction 0"
+                if is_whole
+                else "`met inputs` prints them"
+            )
+        )
+    return _joined([" ".join(line.split()) for line in lines], folder, subset)
+
+
+def _joined(outputs: list[str], folder: PreparedFolder, subset: str) -> list[Prediction]:
+    sources = folder.lines(subset, SOURCE)
     cases = folder.cases(subset) or [""] * len(sources)
     rows = zip(cases, sources, folder.references(subset), outputs, strict=True)
     return [Prediction(row, *fields) for row, fields in enumerate(rows)]
@@ -79,9 +130,10 @@ def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
     storage.write_whole(path, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
 
 
-def read_predictions(path: Path) -> list[Prediction]:
+def read_predictions(path: Path) -> Iterator[Prediction]:
     try:
-        records = [json.loads(line) for line in path.read_bytes().splitlines()]
-        return [Prediction(*(record[name] for name in Prediction._fields)) for record in records]
+        with path.open("rb") as file:
+            for record in map(json.loads, file):
+                yield Prediction(*(record[name] for name in Prediction._fields))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged") from error

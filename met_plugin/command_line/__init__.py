@@ -9,7 +9,7 @@ from typing import Any
 from fairseq.tasks import TASK_REGISTRY
 from fairseq.tasks.translation import TranslationTask
 
-from data_prep.matching import FAIRSEQ_LENGTH_CAP
+from data_prep.base.matching import FAIRSEQ_LENGTH_CAP
 from met_plugin.command_line.call import Call, command_of
 from met_plugin.command_line.refused import first_refusal
 from met_plugin.command_line.without_effect import notices

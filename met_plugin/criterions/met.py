@@ -12,8 +12,8 @@ from fairseq.tasks.translation import TranslationTask
 from omegaconf import II
 from torch import Tensor
 
-from data_prep.errors import choose
-from data_prep.negatives import EDITS
+from data_prep.base.errors import choose
+from data_prep.sampling.negatives import EDITS
 from met_plugin.core.fast import randomness
 from met_plugin.core.losses import UNLIKELIHOODS, rows_worth_a_gradient
 from met_plugin.criterions.batch import Batch, Scorer
@@ -65,6 +65,10 @@ class MetCriterion(FairseqCriterion):
         self._weight, self._tolerance = cfg.met_weight, cfg.met_skip_tolerance
         self._training_set = TrainingSet(task)
         self._negatives = Negatives(self._training_set, edits, cfg.seed)
+
+    def check_data(self) -> None:
+        if self._weight:
+            self._negatives.check()
 
     def forward(self, model: Any, sample: Sample, reduce: bool = True) -> tuple[Tensor, int, Log]:
         batch = Batch.from_sample(sample, self.padding_idx)

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from fairseq import utils
 
-from data_prep.classes import induce_classes
-from data_prep.folder import CLASSES, SOURCE, PreparedFolder
-from data_prep.negatives import NegativeSampler
-from data_prep.neighbours import cached_nearest_sources
+from data_prep.build.folder import CLASSES, SOURCE, PreparedFolder
 from data_prep.readers.word_tables import read_word_table
+from data_prep.sampling.negatives import NegativeSampler
+from data_prep.sampling.neighbours import cached_nearest_sources
+from data_prep.words.classes import induce_classes
 from met_plugin.criterions.batch import Batch
 from met_plugin.refusals import refusing_bad_input
 
@@ -111,6 +111,11 @@ class Negatives:
         known = set(self._training_set.pairs_of_all_shards)
         with refusing_bad_input():
             return NegativeSampler(self._classes(), lambda *pair: pair in known, self._edits)
+
+    def check(self) -> None:
+        """Refuse now what the first draw would, without reading all the pairs."""
+        with refusing_bad_input():
+            NegativeSampler(self._classes(), lambda *_: False, self._edits)
 
     def draw(self, sample: dict[str, Any], batch: Batch) -> Batch | None:
         """The batch's targets under edited sources, for the rows that have a negative."""

@@ -13,8 +13,8 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 from torch import Tensor
 
-from data_prep.folder import PreparedFolder
-from data_prep.matching import percent
+from data_prep.base.matching import percent
+from data_prep.build.folder import PreparedFolder
 from met_plugin.allocator import keep_freed_memory
 from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option

@@ -1,13 +1,13 @@
 from collections import Counter
 
+from data_prep.base.pairs import source_words, target_words
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.options import PrepareOptions
-from data_prep.pairs import source_words, target_words
-from data_prep.pipeline import build_dataset
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import build_dataset
 
 
 def test_cogs(public_data, tagger):
-    dataset = build_dataset(PrepareOptions("cogs", augment="prim2primx"))
+    dataset = build_dataset(PrepareOptions(benchmark="cogs", augment="prim2primx"))
     assert dataset.lexicon["paint"] == dataset.lexicon["painted"] == "paint"
     changed = dataset.augmentation["prim2primx"]["primitives"]
     assert len(changed) > 700
@@ -52,6 +52,6 @@ def test_the_toy_task_tests_words_that_training_shows_only_alone():
 
 
 def test_a_toy_negative_can_swap_a_seen_first_word_for_a_held_out_one():
-    classes = build_dataset(PrepareOptions("toy")).classes
+    classes = build_dataset(PrepareOptions(benchmark="toy")).classes
     assert classes["gen0"] == classes["train0"] != classes["next0"]
     assert sorted(Counter(classes.values()).values()) == [20, 40]

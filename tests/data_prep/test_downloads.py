@@ -10,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import nltk
 import pytest
 
-from data_prep.benchmarks import BENCHMARKS, tagger
+from data_prep.base.errors import InputError
+from data_prep.benchmarks import BENCHMARKS
+from data_prep.benchmarks.cogs import tagger
 from data_prep.benchmarks.downloads import PublicFile
-from data_prep.errors import InputError
 
 CONTENT = b"a\tA\n" * 1000
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
+from data_prep.base.errors import InputError
+from data_prep.base.matching import is_match
+from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.benchmarks.cogs_forms import FORMATS
-from data_prep.errors import InputError
-from data_prep.matching import is_match
-from data_prep.options import PrepareOptions
-from data_prep.pairs import Pair
-from data_prep.pipeline import build_dataset
+from data_prep.benchmarks.cogs.forms import FORMATS
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import build_dataset
 
 HOPE = Pair.of(
     "Ada hoped that the owl on a log tried to sing .",
@@ -37,9 +37,10 @@ def test_a_format_and_its_way_back(name):
 
 
 @pytest.mark.parametrize("name", ENCODED)
-def test_every_cogs_training_target_comes_back(name, public_data):
+def test_every_cogs_target_comes_back(name, public_data):
     encode, decode = FORMATS[name][:2]
-    for pair in BENCHMARKS["cogs"].load().train:
+    corpus = BENCHMARKS["cogs"].load()
+    for pair in corpus.train + corpus.test:
         assert decode(encode(pair.target), pair.source) == pair.target
 
 
@@ -65,8 +66,8 @@ def test_joined_logical_forms_point_at_their_words():
 
 def test_concat_keeps_the_rows_and_joins_them_in_order():
     pairs = [Pair((f"w{n}", "."), (f"W{n}",)) for n in range(200)]
-    request = Request(pairs, {}, {}, 0, 2, set(), {}, random.Random(1))
-    rows = AUGMENTERS["concat"].apply(request).pairs
+    request = Request("concat", pairs, pairs, random.Random(1))
+    rows = AUGMENTERS["concat"].apply(request, copies=2).pairs
     assert rows[:200] == pairs
     assert {len(row.target) for row in rows[200:]} == {2, 3}
     assert all(tuple(map(str.upper, row.source[::2])) == row.target for row in rows)
@@ -75,15 +76,17 @@ def test_concat_keeps_the_rows_and_joins_them_in_order():
 
 def test_oversample_repeats_only_the_rows_of_rare_words():
     common, rare = [Pair.of("a b", "1"), Pair.of("b a", "2")] * 3, Pair.of("a c c", "3")
-    request = Request([*common, rare], {}, {}, 0, 5, set(), {}, random.Random(1))
-    assert AUGMENTERS["oversample"].apply(request).pairs == common + [rare] * 5
+    request = Request("oversample", [*common, rare], [], random.Random(1))
+    assert AUGMENTERS["oversample"].apply(request, copies=5).pairs == common + [rare] * 5
     request.pairs = common
     with pytest.raises(InputError, match="nothing to repeat: each word is in 5 rows or more"):
-        AUGMENTERS["oversample"].apply(request)
+        AUGMENTERS["oversample"].apply(request, copies=5)
 
 
 def test_concat_shows_cogs_its_long_indices_and_no_test_input(public_data, tagger):
-    options = PrepareOptions("cogs", augment="prim2primx+concat", target_format="short", copies=1)
+    options = PrepareOptions(
+        benchmark="cogs", augment="prim2primx+concat", target_format="short", copies=1
+    )
     subsets = build_dataset(options).subsets
     assert {str(index) for index in range(1, 60)} <= {t for p in subsets["train"] for t in p.target}
     assert {p.source for p in subsets["train"]}.isdisjoint(
@@ -98,10 +101,10 @@ def test_concat_shows_cogs_its_long_indices_and_no_test_input(public_data, tagge
     ("options", "cause"),
     [
         ({"target_format": "tree"}, "unknown target format for toy 'tree'"),
-        ({"augment": "concat", "variants": 3}, "--variants needs --augment prim2primx or"),
+        ({"augment": "concat", "variants": 3}, "--variants needs --augment artificial or"),
         ({"augment": "concat+grammar"}, "grammar must come first"),
     ],
 )
 def test_options_that_cannot_work_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        PrepareOptions("toy", **options)
+        PrepareOptions(benchmark="toy", **options)

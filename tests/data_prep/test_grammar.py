@@ -5,13 +5,13 @@ import pytest
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
 from data_prep.augmenters.grammar import induce_grammar
+from data_prep.augmenters.grammar.estimation import Grammar
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.classes import induce_classes
-from data_prep.errors import InputError
-from data_prep.grammar.estimation import Grammar
-from data_prep.lexicon import induce_lexicon
-from data_prep.pairs import Pair
 from data_prep.readers import read_pairs
+from data_prep.words.classes import induce_classes
+from data_prep.words.lexicon import induce_lexicon
 from tests.data_prep.scan_rules import interpret
 from tests.helpers import environment, files_in, run
 
@@ -52,8 +52,8 @@ def holds(pair, phrase):
 
 def sampled(pairs, copies=1):
     classes, rng = induce_classes(pair.source for pair in pairs), random.Random(1)
-    request = Request(pairs, {}, classes, 0, copies, set(), {}, rng, induce_lexicon(pairs))
-    augmented = AUGMENTERS["grammar"].apply(request)
+    request = Request("grammar", pairs, pairs, rng, induce_lexicon(pairs), classes)
+    augmented = AUGMENTERS["grammar"].apply(request, copies=copies)
     assert augmented.pairs[: len(pairs)] == pairs
     return augmented.pairs[len(pairs) :], augmented
 
@@ -110,7 +110,7 @@ def test_free_translation_is_refused(public_data):
 
 
 @pytest.mark.end_to_end
-def test_the_folder_holds_the_grammar_and_is_the_same_in_any_process(tmp_path):
+def test_the_folder_holds_the_grammar_and_is_the_same_in_any_process(warm, tmp_path):
     rows = (f"{' '.join(p.source)}\t{' '.join(p.target)}\n" for p in made_up_pairs(300))
     (tmp_path / "a.tsv").write_text("source\ttarget\n" + "".join(rows))
     for seed in "12":

@@ -10,17 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from data_prep import neighbours
-from data_prep.audit import audit_leaks
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
-from data_prep.classes import induce_classes, members_by_class
-from data_prep.errors import InputError
-from data_prep.lexicon import induce_lexicon, within_frequency_limits
-from data_prep.negatives import EDITS, NegativeSampler
-from data_prep.pairs import Pair, source_words, target_words
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair, source_words, target_words
+from data_prep.build.audit import audit_leaks
+from data_prep.formats import TARGET_FORMATS
 from data_prep.readers import read_pairs
-from data_prep.target_formats import TARGET_FORMATS
+from data_prep.sampling import neighbours
+from data_prep.sampling.negatives import EDITS, NegativeSampler
+from data_prep.words.classes import induce_classes, members_by_class
+from data_prep.words.lexicon import induce_lexicon, within_frequency_limits
 
 
 def pairs(*rows):
@@ -80,8 +80,8 @@ def test_undoing_an_augmentation_gives_the_original(name, sentences, variants, s
         original = Pair(tuple(words), tuple(LEXICON.get(word, "X") for word in reversed(words)))
         known = {*LEXICON, *LEXICON.values()} | source_words([original]) | target_words([original])
         classes, rng = dict.fromkeys(LEXICON, "noun"), random.Random(seed)
-        request = Request([original], LEXICON, classes, variants, 4, set(known), {}, rng)
-        outcome = AUGMENTERS[name].apply(request)
+        request = Request(name, [original], [], rng, LEXICON, classes, set(known))
+        outcome = AUGMENTERS[name].apply(request, variants=variants, copies=4)
         augmented, origins = outcome.pairs, outcome.origins
         assert known.isdisjoint(origins)
         for pair in augmented:

@@ -8,12 +8,14 @@ import time
 
 import pytest
 
-from data_prep import folder, prepare
-from data_prep.errors import InputError
-from data_prep.options import PrepareOptions
-from data_prep.pipeline import build_dataset
-from data_prep.summary import warnings
+from data_prep.base.errors import InputError
+from data_prep.build import folder, prepare
+from data_prep.build.doubts import warnings
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import build_dataset
 from tests.helpers import OWN_DATA, SAMPLES, TINY, environment, files_in, refusal, run, words
+
+pytestmark = pytest.mark.usefixtures("warm")
 
 
 def own(tmp_path=None, train=None, test="q\tQ\nr\tR\n", **options):
@@ -45,14 +47,18 @@ def test_the_same_seed_gives_the_same_bytes(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("scan/jmup", "unknown benchmark 'scan/jmup'; choose from scan/jump"),
+        ("scan/jmup", "unknown benchmark 'scan/jmup'; choose from cogs"),
         ("", "name a benchmark"),
         ("toy --augment geca", "unknown augmenter 'geca'"),
         ("toy --variants 3", "--variants needs --augment"),
         ("toy --augment prim2primx --primitives walk", "'walk', which the lexicon does not hold"),
-        ("toy --dev-fraction 1", "--dev-fraction must be from 0 to 0.9"),
+        ("toy --dev-fraction 1", "--dev-fraction should be less than or equal to 0.9"),
         ("toy --augment artificial --copies 20000", "8,800,000 rows, above the limit"),
-        ("toy --train x", "--train is for your own data"),
+        ("toy --test /dev/null", "--test is for your own data"),
+        ("toy --augment concat --set concat.copy=2", "unknown option of concat 'copy'"),
+        ("toy --augment concat --set concat.copies=x", "--set concat.copies should be a valid int"),
+        ("toy --set concat.copies=2", "--set concat.copies needs --augment concat"),
+        ("toy --set copies=2", "--set takes NAME.OPTION=VALUE"),
         ("--train none.tsv --test none.tsv", "none.tsv: No such file"),
         ("toy --out a:b", "colon"),
     ],
@@ -140,3 +146,28 @@ def test_augmenting_nothing_is_refused(tmp_path):
 def test_an_unknown_header_is_not_taken_for_a_pair(tmp_path):
     with pytest.raises(InputError, match="both begin with 'en', 'de'"):
         build_dataset(own(tmp_path, "en\tde\na\tA\n", "en\tde\nb\tB\nc\tC\n"))
+
+
+def test_each_augmenter_can_be_set_apart():
+    values = {"benchmark": "toy", "augment": "prim2primx+concat", "copies": 3, "concat.copies": "1"}
+    augmentation = build_dataset(PrepareOptions.of(values)).augmentation
+    assert [settings["copies"] for settings in augmentation.values()] == [3, 1]
+
+
+def test_too_many_fresh_words_are_refused_at_once(tmp_path):
+    rows = "".join(f"w{number}\tW{number}\n" for number in range(5_001))
+    (tmp_path / "classes").write_text("w1\ta\n")
+    options = own(tmp_path, rows, augment="prim2primx", variants=1000, classes=tmp_path / "classes")
+    with pytest.raises(InputError, match="above the limit of 5,000,000 fresh words"):
+        build_dataset(options)
+
+
+def test_a_users_training_set_can_stand_in_for_a_benchmarks(tmp_path):
+    (tmp_path / "more.tsv").write_bytes("src\ttgt\ngen1 next1\tGEN1 NEXT1\né\tÉ\n".encode("cp1252"))
+    options = PrepareOptions(benchmark="toy", train=tmp_path / "more.tsv", encoding="cp1252")
+    manifest = prepare.prepare_text(options, tmp_path).manifest
+    assert (manifest["counts"]["train"], manifest["counts"]["test"]) == (2, 360)
+    assert (manifest["audit"]["in_unaugmented_training"], manifest["audit"]["in_training"]) == (
+        0,
+        1,
+    )

@@ -2,18 +2,20 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_prep.errors import InputError
-from data_prep.pairs import SPECIAL_TOKENS, Pair
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import SPECIAL_TOKENS, Pair
 from data_prep.readers import Columns, read_pairs
 from data_prep.readers.word_tables import read_word_table
+from met_lab.experiment.recipes import load_recipe
+from met_lab.experiment.rules import load_rules
 from met_lab.scoring.score import score_output
-from met_lab.sweep.recipes import load_recipe
 
 PAIRS = [Pair.of("café NA", "007 x"), Pair.of('say "hi', "你好 1.50")]
 TSV = 'café NA\t007 x\nsay "hi\t你好 1.50\n'
@@ -35,6 +37,9 @@ def read(folder, name, content, **options):
         ("a.tsv", TSV.replace("\n", "\r")),
         ("a.tsv", TSV.encode("utf-8-sig")),
         ("a.tsv", TSV.encode("utf-16")),
+        ("a.tsv", TSV.encode("utf-32")),
+        ("a.tsv.gz", TSV),
+        ("a.csv.xz", lzma.compress(CSV.encode())),
         ("a.tsv", unicodedata.normalize("NFD", TSV)),
         ("a.tsv.gz", gzip.compress(TSV.encode(), mtime=0)),
         *(("a.tsv", TSV.replace(" NA", f"{odd}NA")) for odd in "\u2028\x85\x0c\r\xa0"),
@@ -73,7 +78,7 @@ def test_a_row_that_is_no_pair_is_reported(tmp_path):
         ("a.tsv", "a\tA\nb\t<unk>\n", "line 2: the target holds <unk>"),
         ("a.tsv", "a </s>\tA\n", "line 1: the source holds </s>"),
         ("a.tsv", "a\tA\né\tB\n".encode("cp1252"), "line 2: unknown encoding"),
-        ("a.tsv", "a\tA\n".encode("utf-16-le"), "line 1: unknown encoding"),
+        ("a.tsv", "a\tA\nb\0\tB\n", "line 2: unknown encoding"),
         ("a.tsv", "1\ta\tA\n2\tb\tB\n", "line 1: 3 columns and no known header"),
         ("a.tsv", "source\tmeaning\na\tA\n", "line 1: this may be a header"),
         ("a.tsv", "a\tA\ninput\toutput\n", "line 1: this may be a pair or a title"),
@@ -86,7 +91,7 @@ def test_a_row_that_is_no_pair_is_reported(tmp_path):
         ("a.csv", "src,tgt\na,A\nb, c,B\n", "line 3: 3 columns where 2 were expected"),
         ("a.csv", 'src,tgt\na,"A\nb,B\n', "line 2: broken quotes"),
         ("a.csv", "a , b;A\nc , d;B\n", "could separate the columns"),
-        ("a.gz", gzip.compress(TSV.encode(), mtime=0)[:-9], "damaged gzip"),
+        ("a.gz", gzip.compress(TSV.encode(), mtime=0)[:-9], "damaged compressed"),
         ("a.jsonl", '{"src": "a", "tgt": "A"}\n[1]', "line 2: expected one JSON object"),
         ("a.jsonl", '{"src": "a", "tgt": null}', "line 1: the target is empty"),
         ("a.jsonl", '{"src": "\\ud800", "tgt": "A"}', "line 1: 'src' holds an escape"),
@@ -178,6 +183,7 @@ def test_arbitrary_bytes_end_in_data_or_one_clear_line(tmp_path_factory, content
         ("tsv", read_word_table),
         ("txt", lambda path: score_output(path, brief=True)),
         ("yaml", lambda path: load_recipe(str(path))),
+        ("yaml", load_rules),
     ]:
         path = tmp_path_factory.getbasetemp() / f"bytes.{suffix}"
         path.write_bytes(content)

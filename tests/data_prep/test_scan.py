@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
+from data_prep.base.pairs import Pair, source_words
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.benchmarks.scan_grammar import all_commands
-from data_prep.classes import induce_classes, members_by_class
-from data_prep.lexicon import induce_lexicon
-from data_prep.options import PrepareOptions
-from data_prep.pairs import Pair, source_words
-from data_prep.pipeline import build_dataset
+from data_prep.benchmarks.scan.grammar import all_commands
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import build_dataset
+from data_prep.words.classes import induce_classes, members_by_class
+from data_prep.words.lexicon import induce_lexicon
 from tests.data_prep.scan_rules import interpret
 
 OFFICIAL = {
@@ -47,9 +47,9 @@ def test_around_twice_has_the_published_sizes():
 
 
 def test_mcd_uses_its_own_dev_set(public_data):
-    dataset = build_dataset(PrepareOptions("scan/mcd2"))
+    dataset = build_dataset(PrepareOptions(benchmark="scan/mcd2"))
     train, valid, test = (set(dataset.subsets[name]) for name in ("train", "valid", "test"))
-    assert (len(train), len(valid), len(test), dataset.selection) == (
+    assert (len(train), len(valid), len(test), dataset.selection.name) == (
         8365,
         1046,
         1045,
@@ -89,7 +89,9 @@ def test_every_split_gives_the_six_primitives_and_five_classes(split, request):
 def test_augmented_pairs_obey_scan_and_are_no_test_inputs(
     split, augment, copies, rows, fresh_words
 ):
-    dataset = build_dataset(PrepareOptions(f"scan/{split}", augment=augment, copies=copies))
+    dataset = build_dataset(
+        PrepareOptions(benchmark=f"scan/{split}", augment=augment, copies=copies)
+    )
     train = dataset.subsets["train"]
     assert len(train) == rows
     assert all(interpret(pair.source) == pair.target for pair in train)
@@ -104,14 +106,16 @@ def test_augmented_pairs_obey_scan_and_are_no_test_inputs(
 
 
 def test_bare_jump_stays_itself_as_often_as_it_becomes_any_fresh_verb():
-    dataset = build_dataset(PrepareOptions("scan/jump", augment="artificial", variants=3, copies=4))
+    dataset = build_dataset(
+        PrepareOptions(benchmark="scan/jump", augment="artificial", variants=3, copies=4)
+    )
     bare = Counter(pair.source[0] for pair in dataset.subsets["train"] if len(pair.source) == 1)
     for word in ("jump", "action1", "action2", "action3"):
         assert bare[word] == pytest.approx(1467, rel=0.08)
 
 
 def test_dax_is_added_after_augmentation():
-    dataset = build_dataset(PrepareOptions("scan/dax", augment="prim2primx", copies=1))
+    dataset = build_dataset(PrepareOptions(benchmark="scan/dax", augment="prim2primx", copies=1))
     with_dax = [pair for pair in dataset.subsets["train"] if "dax" in " ".join(pair.source)]
     assert with_dax == [Pair.of("dax", "I_DAX")] * 1467
     assert dataset.classes["dax"] == dataset.classes["walk"]
@@ -122,7 +126,7 @@ def test_dax_is_added_after_augmentation():
 
 def test_the_dev_set_is_the_same_tenth_of_the_test_set_for_any_seed():
     first, second = (
-        build_dataset(PrepareOptions("scan/jump", seed=seed)).subsets for seed in (1, 2)
+        build_dataset(PrepareOptions(benchmark="scan/jump", seed=seed)).subsets for seed in (1, 2)
     )
     assert first == second
     assert len(first["valid"]) == 771
@@ -130,6 +134,6 @@ def test_the_dev_set_is_the_same_tenth_of_the_test_set_for_any_seed():
 
 
 def test_without_a_dev_fraction_no_test_row_is_used_in_validation():
-    dataset = build_dataset(PrepareOptions("scan/jump", dev_fraction=0))
-    assert (len(dataset.subsets["test"]), dataset.selection) == (7706, "last")
+    dataset = build_dataset(PrepareOptions(benchmark="scan/jump", dev_fraction=0))
+    assert (len(dataset.subsets["test"]), dataset.selection.name) == (7706, "last")
     assert set(dataset.subsets["valid"]) <= set(dataset.subsets["train"])

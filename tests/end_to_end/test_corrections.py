@@ -14,6 +14,7 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationTask
 from fairseq.trainer import Trainer
 
+import met_lab
 from met_plugin.criterions.met import MetCriterion
 from tests.end_to_end.forked import forked
 from tests.helpers import FORMAT_1, TINY, logged, tiny, words
@@ -181,3 +182,23 @@ def test_an_average_starts_from_a_checkpoint_that_has_none(train, tmp_path):
     for name, weight in torch.load(MODEL)["model"].items():
         if weight.is_floating_point():
             torch.testing.assert_close(average[name], weight)
+
+
+@pytest.mark.parametrize(
+    ("flags", "outcome"),
+    [
+        ("--score-reference", "made with --score-reference"),
+        ("--prefix-size 2", "made with --prefix-size"),
+        ("--post-process sentencepiece", "made with --post-process"),
+        ("--beam 1 --sampling --retain-dropout", "|search:sampled+dropout|"),
+        ("--beam 3 --nbest 3", "|beam:3|version:"),
+    ],
+)
+def test_met_score_learns_how_an_output_was_made(tmp_path, flags, outcome):
+    common = "--max-len-b 5 --num-workers 0 --results-path . --path", MODEL
+    forked("generate", TINY, *common, flags, cwd=tmp_path)
+    try:
+        found = met_lab.score(tmp_path / "generate-test.txt", data=TINY, brief=True).signature
+    except met_lab.InputError as error:
+        found = str(error)
+    assert outcome in found

@@ -18,8 +18,9 @@ pytestmark = pytest.mark.end_to_end
 ADAM = "--optimizer adam --batch-size 16 --log-format json --no-epoch-checkpoints --cpu"
 # With a constant rate, the last weights would depend on how the CPU rounds.
 LEARN = (
-    "--task scan --arch embedding_attention_lstm_small --criterion met --lr 5e-3 --max-update 200 "
-    "--lr-scheduler polynomial_decay --total-num-update 200 --disable-validation --num-workers 0"
+    "--task scan --arch met_lstm_small --dropout 0 --criterion met --lr 5e-3 --clip-norm 1 "
+    "--max-update 200 --lr-scheduler polynomial_decay --total-num-update 200 "
+    "--disable-validation --num-workers 0"
 )
 
 
@@ -64,7 +65,7 @@ def test_the_model_learns_and_validation_the_scorer_and_met_score_agree(moved):
     )
     assert alone["correct"] == with_data["correct"] == int(scorer[1])
     assert validated == pytest.approx(with_data["exact_match"], abs=1e-3)
-    # None of the 31 is in the training set.
+    # None is in training. Ten seeds each get all 31, with and without vector instructions.
     assert 28 <= with_data["correct"] <= 31
 
 

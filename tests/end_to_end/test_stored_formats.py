@@ -1,4 +1,4 @@
-"""What users stored with format 1 must open in every later release. Never regenerate it."""
+"""What users stored must open in every later release. Never regenerate these samples."""
 
 import json
 
@@ -6,13 +6,13 @@ import pytest
 import torch
 from fairseq import checkpoint_utils
 
-import met_plugin  # noqa: F401
-from data_prep.folder import PreparedFolder
-from met_lab.report.formats import FORMATS
-from met_lab.report.table import build_report
-from met_lab.scoring.score import score_output
+import met_lab
+import met_plugin
+from data_prep.build.folder import PreparedFolder
+from met_lab.experiment.results import read_result
+from met_lab.reporting.report import FORMATS
 from tests.end_to_end.training import trained_weights
-from tests.helpers import FORMAT_1, OUR_MODELS, TINY, tiny
+from tests.helpers import FORMAT_1, FORMAT_2, OUR_MODELS, TINY, tiny
 from tests.met_plugin.building import batch_of
 
 
@@ -44,8 +44,21 @@ def test_a_checkpoint_opens_computes_what_it_did_and_resumes(arch, tmp_path):
 
 def test_the_folder_and_the_result_open():
     PreparedFolder(TINY).verify()
-    score, _ = score_output(FORMAT_1 / "run/generate-test.txt", TINY)
-    report = build_report([FORMAT_1 / "run/result.json"])
-    assert report.sections[0].rows[0].mean == score["exact_match"] > 0
-    for render in FORMATS.values():
-        assert "train.tsv" in render(report)
+    score = met_lab.score(FORMAT_1 / "run/generate-test.txt", data=TINY)
+    report = met_lab.report(FORMAT_1 / "run/result.json")
+    assert report.rows[0]["mean"] == score.exact_match > 0
+    assert all("train.tsv" in report.render(name) for name in FORMATS)
+
+
+def test_a_result_keeps_every_key_that_it_had():
+    for path in (FORMAT_1 / "run/result.json", *FORMAT_2.rglob("result.json")):
+        stored, opened = json.loads(path.read_text()), read_result(path).model_dump(mode="json")
+        assert all(opened[key] == value for key, value in stored.items() if key[:6] != "format")
+
+
+def test_a_sweep_of_format_2_reports_and_predicts():
+    ours, external = met_lab.report(FORMAT_2).rows
+    assert (ours["method"], ours["last_mean"] is None, external["name"]) == ("met", False, "copy")
+    (run,) = FORMAT_2.glob("runs/*lstm*/seed1")
+    rows = read_result(run / "result.json").predictions()[:13]
+    assert met_plugin.load(run).predict([row.source for row in rows]) == [r.output for r in rows]

@@ -13,7 +13,7 @@ import torch
 
 from tests.helpers import OUR_MODELS, OWN_DATA, environment, run, words
 
-pytestmark = pytest.mark.end_to_end
+pytestmark = [pytest.mark.end_to_end, pytest.mark.usefixtures("warm")]
 
 FLAGS = (
     f"-- {OUR_MODELS['met_lstm']} --max-update 60 --batch-size 16 --lr 0.03 "

@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 
 from met_lab.cli import app
-from met_lab.sweep import execute, view
-from met_lab.sweep.hyperparameters import load_rules
-from met_lab.sweep.plan import plan_runs
-from tests.helpers import SAMPLES, TINY, words
+from met_lab.execution import calls, preflight, view
+from tests.helpers import SAMPLES, TINY, planned, words
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 
@@ -21,8 +19,8 @@ class Lab:
         self.out, self._capsys = out, capsys
         files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "test")}
         self.data = words("--train", files["train"], "--test", files["test"])
-        (run,) = plan_runs([files | {"model": "lstm"}], load_rules(), 1, out)
-        shutil.copytree(TINY, run.data)
+        (run,) = planned(model="lstm", out=out, **files)
+        shutil.copytree(TINY, run.data_folder)
 
     def arguments(self, *options, flags=""):
         ours = words("run", *self.data, "--model lstm --out", self.out)
@@ -52,5 +50,6 @@ def stand_ins(monkeypatch):
 @pytest.fixture
 def lab(stand_ins, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(view, "_REFRESH_SECONDS", 0.01)
-    monkeypatch.setattr(execute, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(calls, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(preflight, "try_cells", lambda runs: None)
     return Lab(tmp_path / "out", capsys)

@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from data_prep.binarize import binarize
-from data_prep.errors import InputError
-from met_lab.sweep import checkpoints
+from data_prep.base.errors import InputError
+from data_prep.build.binarize import binarize
+from met_lab.execution import checkpoints
 from tests.helpers import FORMAT_1, environment, words
 from tests.met_lab.stand_ins.fairseq_cli.train import save
 

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from data_prep.errors import InputError
-from met_lab.sweep import devices, local, machine
+from data_prep.base.errors import InputError
+from met_lab.execution import devices, local, machine
 
 TWO_CARDS = "GPU 0: A (UUID: GPU-a)\nGPU 1: B (UUID: GPU-b)"
 MIG = """GPU 0: A (UUID: GPU-a)

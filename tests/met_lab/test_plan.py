@@ -1,26 +1,21 @@
 import re
-import shutil
+from itertools import pairwise
 
 import pytest
 from fairseq import options
 
-from data_prep.errors import InputError
-from met_lab.report.published import _figures, published_figure
-from met_lab.sweep.hyperparameters import load_rules, parse_flags
-from met_lab.sweep.plan import plan_runs
-from met_lab.sweep.recipes import load_recipe, shipped_recipes
-from tests.helpers import ROOT, SAMPLES, refusal, words
+from data_prep.base.errors import InputError
+from met_lab.cli import app
+from met_lab.experiment.flags import parse_flags
+from met_lab.experiment.recipes import shipped_recipes
+from met_lab.reporting.published import _figures, figure_for
+from tests.helpers import ROOT, planned, words
 
-RULES = load_rules()
 TOY = {"benchmark": "toy", "model": "lstm"}
 
 
-def planned(*settings, rules=RULES, seeds=1):
-    return plan_runs(settings, rules, seeds, ROOT / "out")
-
-
 def recipe_runs(name, **overrides):
-    return planned(*load_recipe(name).settings(overrides))
+    return planned(recipe=name, seeds=1, **overrides)
 
 
 def parsed(flags):
@@ -34,20 +29,20 @@ def test_tables_have_their_papers_number_of_cells():
 
 def test_every_published_figure_has_a_run_in_a_shipped_recipe():
     runs = [run for name in shipped_recipes() for run in recipe_runs(name)]
-    shown = {published_figure(run.setting, subset) for run in runs for subset in ("test", "dev")}
+    shown = {figure_for(run.setting, subset) for run in runs for subset in ("test", "dev")}
     for table in _figures()["tables"]:
         for row in table["rows"]:
             # Two tables may give one setting's figure.
             setting = dict(zip(("benchmark", "model", "augment", "method"), row, strict=False))
-            assert published_figure(
-                setting | dict(*row[6:]), table.get("subset", "test")
-            ) in shown - {None}
+            assert figure_for(setting | dict(*row[6:]), table.get("subset", "test")) in shown - {
+                None
+            }
 
 
 @pytest.mark.parametrize("size", ["small", "paper"])
 def test_fairseq_takes_every_recipes_flags(size):
     runs = [run for name in shipped_recipes() for run in recipe_runs(name, size=size)]
-    for run in {str(run.train_flags): run for run in runs}.values():
+    for run in {str(run.options.train): run for run in runs}.values():
         assert parsed(run.train_command()[1:])["arch"].endswith("_small") == (size == "small")
 
 
@@ -69,7 +64,7 @@ def test_fairseq_takes_every_recipes_flags(size):
 )
 def test_examples_are_in_step_with_the_hyperparameters(example, benchmark, model, augment, method):
     setting = {"benchmark": benchmark, "model": model, "augment": augment, "method": method}
-    (run,) = planned(setting | {"size": "paper"})
+    (run,) = planned(**setting, size="paper")
     script = (ROOT / f"examples/{example}.sh").read_text().replace("\\\n", " ")
     script = script.replace("$((128 / gpus)) --ddp-backend legacy_ddp", "128")
 
@@ -85,22 +80,8 @@ def test_examples_are_in_step_with_the_hyperparameters(example, benchmark, model
     assert differing <= free | {"distributed_world_size"}
 
 
-def test_anything_that_could_change_a_result_changes_its_folder(tmp_path):
-    train = shutil.copy(SAMPLES / "train.tsv", tmp_path / "train.tsv")
-    own = {"train": train, "test": SAMPLES / "test.tsv", "model": "lstm"}
-    changes = [{}, {"--lr": 1}, {"--beam": 2}, {"method": "met"}, {"dev_fraction": 0.5}]
-    before = planned(*(own | change for change in changes), own)
-    assert len(before) == len(changes)
-    assert planned(own)[0].folder == before[0].folder
-    train.write_text(train.read_text() + "a\tA\n")
-    assert planned(own)[0].folder != before[0].folder
-    with pytest.raises(InputError, match="an input file changed"):
-        before[0].check_files_unchanged()
-
-
 def test_seeds_are_far_apart_and_flags_reach_the_right_command():
-    flags = parse_flags(words("--max-update=200 --beam 4 --cpu"))
-    first, second = planned(TOY | flags, seeds=2)
+    first, second = planned(**TOY, flags="--max-update=200 --beam 4 --cpu", seeds=2)
     train, later = (parse_flags(run.train_command()[2:]) for run in (first, second))
     generate = parse_flags(first.generate_command()[2:])
     assert int(later["--seed"]) - int(train["--seed"]) >= 1_000_000
@@ -109,12 +90,12 @@ def test_seeds_are_far_apart_and_flags_reach_the_right_command():
 
 
 def test_each_saved_checkpoint_is_validated_even_at_the_end_of_an_epoch():
-    (run,) = planned(TOY | {"--save-interval-updates": 7})
+    (run,) = planned(**TOY, flags={"--save-interval-updates": 7})
     assert parse_flags(run.train_command()[2:])["--validate-interval-updates"] == "7"
 
 
 def test_without_a_dev_set_the_last_checkpoint_is_decoded():
-    runs = planned(TOY, TOY | {"dev_fraction": 0})
+    runs = planned(**TOY, dev_fraction=[None, 0])
     assert [run.chosen_checkpoint.name for run in runs] == [
         "checkpoint_best.pt",
         "checkpoint_last.pt",
@@ -128,9 +109,8 @@ def test_a_users_rules_and_recipe(tmp_path):
     (tmp_path / "grid.yaml").write_text(
         "grids:\n- {benchmark: toy, model: lstm, method: [baseline, met], --met-weight: [1, 2]}"
     )
-    settings = load_recipe(str(tmp_path / "grid.yaml")).settings({})
-    runs = planned(*settings, rules=load_rules(tmp_path / "rules.yaml"))
-    assert [run.train_flags.get("--met-weight") for run in runs] == [None, 1, 2]
+    runs = planned(recipe=tmp_path / "grid.yaml", hyperparameters=tmp_path / "rules.yaml")
+    assert [run.options.train.get("--met-weight") for run in runs] == [None, 1, 2]
     assert "--lr 0.5" in " ".join(runs[0].train_command())
     assert "--clip-norm" not in runs[0].train_command()
 
@@ -145,9 +125,122 @@ def test_a_users_rules_and_recipe(tmp_path):
         ("toy --model lstm --variants 3", "--variants needs --augment"),
         ("toy --model lstm -- --met-weight 2", "--met-weight needs --method"),
         ("toy --model lstm -- --seed 3", "manages --seed itself"),
+        ("--recipe jiang/table3 --seeds 1000", "32,000 runs, above the limit"),
+        ("toy --model lstm -- --beam 0", "--beam cannot be 0"),
         ("--recipe jiang/table99", "no recipe"),
     ],
 )
 def test_a_bad_grid_is_refused_before_anything_runs(tmp_path, arguments, cause):
-    assert cause in refusal("run --out out", arguments, cwd=tmp_path)
+    with pytest.raises(InputError, match=cause):
+        app(words("run --out", tmp_path / "out", arguments), standalone_mode=False)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.fixture
+def with_rules(tmp_path):
+    def plan(text, **grid):
+        (tmp_path / "rules.yaml").write_text(text)
+        return planned(**TOY | grid, hyperparameters=tmp_path / "rules.yaml")
+
+    return plan
+
+
+BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
+    f"{new}: &{new} [{f'*{old}, ' * 9}1]\n" for old, new in pairwise("abcdefghij")
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("- train: {--lr: 1}\n- when: {model: lstn}", "line 2: no model matches 'lstn'"),
+        ("- when: {benchmark: scan/mdc*}", "line 1: no benchmark matches"),
+        ("- when: {size: smal}\n  train: {--max-update: 9}", "line 1: no size matches"),
+        ("- when: {augment: concat+gramar}", "line 1: no augment matches 'gramar'"),
+        ("- train:\n    --lr: 1\n    --lr: 2", "line 3: the key '--lr' is repeated"),
+        ("- train: {--lr: [1, 2]}", "line 1: a rule gives --lr one value"),
+        ("- train: {lr: 1}", "line 1: fairseq's flags begin with --"),
+        ("- trian: {--lr: 1}", "line 1: unknown key 'trian'"),
+        ("-\n  train: {--valid-subset: test}", "line 2: `met run` manages --valid-subset"),
+        ("- generate: {--prefix-size: 3}", "line 1: `met run` manages --prefix-size"),
+        ("- prepare: {lexicon: 3}", "line 1: 3: No such file"),
+        ("- prepare: {dev_fraction: 2}", "line 1: --dev-fraction should be less"),
+        ("- prepare: {variants: true}", "line 1: --variants should be a valid integer"),
+        ("-\n  prepare: {variants: 3}", "line 2: --variants needs --augment"),
+        ("-\n  train: {--max-update: many}", "line 2: --max-update must be a whole number"),
+        (BOMB, "more than 100,000 values"),
+        ("&a [*a]", "not YAML"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_rule_is_refused_with_its_file_and_line(with_rules, text, cause):
+    with pytest.raises(InputError, match=f"rules.yaml.*{cause}"):
+        with_rules(text)
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("model: gru", "unknown model 'gru'"),
+        ("model: lstm\n  model: transformer", "the key 'model' is repeated"),
+        ("model: lstm\n  augment: [none, nonesuch]", "unknown augmenter 'nonesuch'"),
+        ("model: lstm\n  lexicon: 3", "No such file"),
+        ("model: lstm\n  --met-weight: 2", "needs --method"),
+        ("model: lstm\n  varaints: 2", "unknown option 'varaints'"),
+    ],
+)
+def test_a_bad_recipe_is_refused_with_its_file_and_line(tmp_path, entry, cause):
+    text = f"grids:\n- benchmark: toy\n  {entry}"
+    (tmp_path / "grid.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"grid.yaml, line {len(text.splitlines())}: .*{cause}"):
+        planned(recipe=tmp_path / "grid.yaml")
+
+
+def test_options_mean_what_they_would_on_the_command_line(with_rules):
+    rule = "- prepare: {primitives: [no, on], split_punctuation: 'no', dev-fraction: 1e-1}"
+    options = with_rules(rule, augment="prim2primx")[0].prepare
+    assert (options.primitives, options.split_punctuation, options.dev_fraction) == (
+        "no,on",
+        False,
+        0.1,
+    )
+
+
+def test_anchors_and_merges_work(with_rules):
+    (run,) = with_rules("- train: &a {--lr: 1, --dropout: 0}\n- train: {<<: *a, --lr: 2}")
+    assert (run.options.train["--lr"], run.options.train["--dropout"]) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("rule", "label"),
+    [
+        ("train: {--criterion: met}", "toy lstm met --criterion met"),
+        ("train: {--criterion: maml, --met-weight: 0.5}", "toy lstm met_maml --criterion"),
+        ("train: {--criterion: mine}", "toy lstm mine --criterion mine"),
+        ("train: {--arch: met_transformer_small}", "toy transformer baseline --arch"),
+        ("train: {--arch: lstm_luong}", "toy lstm_luong baseline --arch"),
+        ("{when: {model: lstm}, train: {--arch: fconv}}", "toy fconv baseline"),
+        ("train: {--patience: 3}", "toy lstm baseline --patience 3"),
+    ],
+)
+def test_labels_say_what_runs(with_rules, rule, label):
+    assert with_rules(f"- {rule}")[0].label.startswith(label)
+
+
+def test_a_rule_may_still_define_a_method_and_a_criterion_may_follow_the_dashes(with_rules):
+    rule = "- when: {method: strong}\n  train: {--criterion: met, --met-weight: 2}"
+    assert with_rules(rule, method="strong")[0].setting["method"] == "strong"
+    assert with_rules(rule)[0].setting["method"] == "baseline"
+    (run,) = planned(**TOY, flags="--criterion met --met-weight 2")
+    assert run.label == "toy lstm met --criterion met --met-weight 2 seed 1"
+
+
+def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():
+    (run,) = planned(**TOY, flags="--lr-scheduler fixed --optimizer sgd")
+    assert parsed(run.train_command()[1:])["optimizer"] == "sgd"
+
+
+def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():
+    runs = planned(**TOY, augment=["none", "concat"], set={"concat.copies": [1, 2]})
+    assert [run.setting.get("concat.copies") for run in runs] == [None, 1, 2]
+    assert "--set concat.copies=2" in " ".join(runs[2].prepare_command())

@@ -1,64 +1,37 @@
 import csv
 import io
 import json
-import random
 import re
 import shutil
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-from scipy import stats
 
-from data_prep.errors import InputError
-from met_lab.report.formats import FORMATS, print_report
-from met_lab.report.page import token_diff
-from met_lab.report.statistics import compare
-from met_lab.report.table import build_report, find_results
-from tests.helpers import FORMAT_1, refusal, run
+import met_lab
+from met_lab import InputError
+from met_lab.reporting.attention import Attention, draw_attention
+from tests.helpers import FORMAT_1, ROOT, TINY, refusal, run
 
 NASTY = "=1+<script>alert(1)</script>_&%|$[red]\\x"
 
 
-def write_runs(folder, scores, method="baseline", flags=(), **changes):
+def write_runs(folder, scores, method="baseline", flags=(), named=(), **changes):
     result = json.loads((FORMAT_1 / "run/result.json").read_text())
-    result["setting"] |= {"benchmark": "scan/mcd2", "model": "lstm", "method": method}
+    result["setting"] = {"benchmark": "scan/mcd2", "model": "lstm", "size": "small"}
+    result["setting"] |= {"augment": "none", "method": method, **dict(named)}
     result["options"]["train"] |= {"--criterion": method.replace("baseline", "cross_entropy")}
     result["options"]["train"] |= dict(flags)
+    cell = folder / f"cell{len(list(folder.iterdir()))}"
     for seed, score in enumerate(scores, 1):
-        path = folder / f"run{len(list(folder.iterdir()))}"
-        shutil.copytree(FORMAT_1 / "run", path)
+        path = shutil.copytree(FORMAT_1 / "run", cell / f"seed{seed}")
         changed = result | changes | {"seed": seed, "exact_match": score}
         (path / "result.json").write_text(json.dumps(changed))
+    return cell
 
 
-def report_of(folder, *metric):
-    return build_report(find_results([folder]), *metric)
-
-
-@pytest.mark.parametrize("sizes", [(2, 2), (3, 3), (5, 3), (4, 7), (7, 7)])
-@pytest.mark.parametrize(
-    "values", [[0.1, 0.2, 0.3, 100], np.linspace(0, 100, 999)], ids=["ties", "none"]
-)
-@pytest.mark.filterwarnings("ignore:Precision loss")
-def test_statistics_equal_scipys(sizes, values):
-    rng = random.Random(1)
-    ours, theirs = (rng.choices(values, k=size) for size in sizes)
-    expected = stats.permutation_test(
-        (ours, theirs), lambda x, y, axis: x.mean(axis) - y.mean(axis), n_resamples=np.inf
-    )
-    difference = compare(ours, theirs)
-    assert (difference.mean, difference.p) == pytest.approx((expected.statistic, expected.pvalue))
-    welch = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
-    assert difference.interval == pytest.approx(tuple(welch))
-
-
-def test_the_edges_of_the_statistics():
-    assert compare([1], [2, 3]).interval is None
-    assert compare([100, 100], [100, 100])[:3] == (0, (0, 0), 1)
-    assert [compare([2] * n, [1] * n).too_few_seeds for n in (3, 4)] == [True, False]
-    many = compare(range(25), range(25))
-    assert (many.exact, many.p) == (False, pytest.approx(1, abs=0.01))
+def rows_of(*folders, **options):
+    return met_lab.report(*folders, **options).rows
 
 
 def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
@@ -67,54 +40,156 @@ def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
     baseline, met = json.loads(run("met report --format json", tmp_path, tmp_path).stdout)["rows"]
     assert [baseline[key] for key in ("mean", "std", "n", "published_mean")] == [12, 2, 3, 13.52]
     assert [met[key] for key in ("values", "difference", "baseline_row")] == [[30, 40, 50], 28, 1]
-    assert (met["p"], met["published_mean"]) == (0.1, 38.66)
-    assert "too few seeds" in met["notes"]
+    assert (met["p"], met["too_few_seeds"], met["published_mean"]) == (0.1, True, 38.66)
     assert met["test_inputs_reachable_by_negatives"] == 13
     assert baseline["test_inputs_reachable_by_negatives"] is None
 
 
-def test_other_signatures_and_flags_are_never_pooled_or_compared(tmp_path):
+def test_runs_of_one_seed_are_paired_and_the_released_keys_keep_their_meaning():
+    *_, meta = rows_of(*ROOT.glob("results/scan-jump-transformer-prim2primx-*"))
+    keys = "test_low", "test_high", "interval_low", "interval_high"
+    assert [round(meta[key], 2) for key in keys] == [1.26, 2.85, -12.72, 16.83]
+    assert meta["test"] == "paired t"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "test"),
+    [([3, 5, 9], [1, 2], "Welch's t"), ([60], [60], "bootstrap over rows")],
+)
+def test_each_row_says_which_test_it_got(tmp_path, ours, theirs, test):
+    write_runs(tmp_path, ours, "met")
+    write_runs(tmp_path, theirs)
+    assert rows_of(tmp_path)[1]["test"] == test
+    assert f"| {test} |" in met_lab.report(tmp_path).render("md")
+
+
+def test_p_is_corrected_for_the_tables_rows(tmp_path):
+    for method, scores in {"baseline": [1, 2, 3], "met": [5, 7, 6], "maml": [1, 4, 2]}.items():
+        write_runs(tmp_path, scores, method)
+    _, maml, met = rows_of(tmp_path)
+    assert (met["holm_p"], maml["holm_p"]) == pytest.approx((2 * met["test_p"], maml["test_p"]))
+
+
+def test_other_test_rows_and_flags_are_never_pooled_or_compared(tmp_path):
     write_runs(tmp_path, [10, 12])
     write_runs(tmp_path, [90], signature="test:other")
     write_runs(tmp_path, [50], flags={"--lr": 9})
     write_runs(tmp_path, [60], "met", flags={"--lr": 8})
-    sections = report_of(tmp_path).sections
-    assert sorted(row.mean for section in sections for row in section.rows) == [11, 50, 60, 90]
-    assert all("another signature" in section.notes[-1] for section in sections)
-    rows = max(sections, key=lambda section: len(section.rows)).rows
-    assert [row.difference for row in rows] == [None] * 3
-    assert rows[1].options_text.endswith(" --lr 9")
+    rows = rows_of(tmp_path)
+    assert sorted(row["mean"] for row in rows) == [11, 50, 60, 90]
+    assert all("other test rows" in row["notes"] and row["difference"] is None for row in rows)
+    assert "--lr 9" in [row["options"] for row in rows]
+
+
+def test_a_difference_names_all_that_differs(tmp_path):
+    write_runs(tmp_path, [10, 12], flags={"--max-update": 1500, "--dropout": 0.6})
+    write_runs(tmp_path, [20, 23], flags={"--dropout": 0.4}, named={"augment": "prim2primx"})
+    augmented = rows_of(tmp_path)[1]
+    assert augmented["also_differs"] == "--max-update 200 vs 1500; --dropout 0.4 vs 0.6"
+    assert augmented["also_differs"] in met_lab.report(tmp_path).render("md")
+
+
+def test_rows_with_other_dev_sets_are_told_apart(tmp_path):
+    for valid in ("aaaaaaaa", "bbbbbbbb"):
+        write_runs(tmp_path, [10], data_hashes={"valid": valid})
+    assert [row["options"] for row in rows_of(tmp_path)] == ["dev rows aaaaaa", "dev rows bbbbbb"]
+
+
+def test_a_result_of_format_1_is_named_after_the_criterion_that_ran(tmp_path):
+    write_runs(tmp_path, [10], flags={"--criterion": "mine"})
+    assert rows_of(tmp_path)[0]["method"] == "mine"
+
+
+def test_failed_runs_are_counted_and_links_are_followed(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRAIN", "'2000000' in sys.argv and 'met' not in sys.argv or sys.exit('no')")
+    lab.run("--jobs 1 --seeds 2 --method baseline,met")
+    (tmp_path / "all").mkdir()
+    (tmp_path / "all/link").symlink_to(lab.out)
+    (tmp_path / "all/loop").symlink_to(tmp_path / "all")
+    text = met_lab.report(tmp_path / "all").render("md")
+    assert "| 1 + 1 failed |" in text
+    assert re.search(r"lstm-none-met-\S+: failed, with no seed finished", text)
 
 
 def test_the_two_tracks_stand_apart_and_say_what_knew_the_benchmark(tmp_path):
     for augment in ("none", "concat", "grammar"):
-        setting = {"benchmark": "toy", "model": "lstm", "size": "small", "method": "baseline"}
-        write_runs(tmp_path, [10], setting=setting | {"augment": augment})
-    strict, recombining = report_of(tmp_path).sections
-    assert [row.setting["augment"] for row in strict.rows] == ["none", "concat"]
-    assert (recombining.recombining, recombining.rows[0].difference) == (True, None)
-    assert "#2: concat's bound on length was chosen with knowledge" in " ".join(strict.notes)
-    assert FORMATS["md"](report_of(tmp_path)).count("recombining track") == 1
+        write_runs(tmp_path, [10], named={"augment": augment})
+    rows = rows_of(tmp_path)
+    assert [row["track"] for row in rows] == ["strict", "strict", "recombining"]
+    assert rows[2]["difference"] is None
+    assert "#2: concat's bound on length was chosen with knowledge" in rows[0]["notes"]
+    assert met_lab.report(tmp_path).render("md").count("recombining track") == 1
+
+
+def test_other_systems_join_the_table_and_the_audit_decides_their_track(tmp_path):
+    write_runs(tmp_path, [60])
+    outputs, leaky = TINY / "text/test.tgt", tmp_path / "leaky.tsv"
+    leaky.write_text(f"src\ttgt\n{met_lab.inputs(TINY)[0]}\tX\n")
+    for name, training in {"honest": None, "leaky": leaky}.items():
+        met_lab.score(outputs, data=TINY, plain=True, out=tmp_path, name=name, trained_on=training)
+    with pytest.raises(InputError, match="another --seed"):
+        met_lab.score(outputs, data=TINY, plain=True, out=tmp_path, name="honest")
+    _, honest, leaky = rows_of(tmp_path)
+    assert (honest["table"], honest["difference"], honest["test"]) == (1, 40, "bootstrap over rows")
+    assert (leaky["track"], leaky["test_inputs_in_training"]) == ("recombining", 1)
+
+
+def test_a_run_on_a_users_own_training_set_gets_its_track_from_the_audit(tmp_path):
+    write_runs(tmp_path, [60])
+    for leaks in (0, 2):
+        audit = {"test_rows": 15, "in_training": leaks, "in_unaugmented_training": leaks}
+        named, hashes = {"train": f"more{leaks}.tsv"}, {"train": str(leaks)}
+        write_runs(tmp_path, [70], named=named, audit=audit, data_hashes=hashes)
+    found = [(row["options"], row["track"], row["baseline_row"]) for row in rows_of(tmp_path)]
+    assert found[1:] == [("train more0.tsv", "strict", 1), ("train more2.tsv", "recombining", None)]
+
+
+def test_the_table_for_a_paper(tmp_path):
+    for data, gain in {"scan/mcd1": 0.1, "scan/mcd2": 20}.items():
+        on = {"data": data, "named": {"benchmark": data}}
+        write_runs(tmp_path, [10, 12, 14], **on)
+        write_runs(tmp_path, [9 + gain, 12 + gain, 15 + gain], "met", **on)
+    labels = {"lstm met": "+ MET", "lstm baseline": "LSTM", "scan/mcd2": "MCD2"}
+    lines = met_lab.report(tmp_path, labels=labels).render("md").splitlines()
+    assert [lines[2], *lines[4:6]] == [
+        "|  | MCD2 | scan/mcd1 |",
+        "| + MET | **32.0** ± 3.0† (32.0) | **12.1** ± 3.0 (12.1) |",
+        "| LSTM | 12.0 ± 2.0 (12.0) | 12.0 ± 2.0 (12.0) |",
+    ]
+    with pytest.raises(InputError, match="unknown row or data 'lstm mte'; choose from lstm base"):
+        met_lab.report(tmp_path, labels={"lstm mte": "MET"})
+    with pytest.raises(InputError, match="two rows would fill the cell"):
+        met_lab.report(tmp_path, labels={"lstm met": "A", "lstm baseline": "A"})
+
+
+def test_the_last_update_stands_beside_the_score():
+    text = met_lab.report(*ROOT.glob("results/scan-around_twice-*-none-*")).render("md")
+    assert re.search(r"\| 42\.\d+ ± \S+ \| 1[67]\.\d+ on dev \|", text)
 
 
 def test_one_seed_with_two_scores_is_refused(tmp_path):
     write_runs(tmp_path, [10])
     write_runs(tmp_path, [11])
     with pytest.raises(InputError, match="same setting and seed"):
-        report_of(tmp_path)
+        rows_of(tmp_path)
 
 
 def test_bad_input_gets_one_line(tmp_path):
     assert "holds no result.json" in refusal("report", tmp_path)
-    assert "no number called 'speed'" in refusal("report --metric speed", FORMAT_1)
-    write_runs(tmp_path, [10], format_version=2)
-    assert "format version 2" in refusal("report", tmp_path)
+    with pytest.raises(InputError, match="no number called 'speed'"):
+        rows_of(FORMAT_1, metric="speed")
+    for changes, cause in (
+        ({"format_version": 3}, "version 3"),
+        ({"total": "x"}, "no proper 'total'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            rows_of(write_runs(tmp_path, [10], **changes))
 
 
 def test_a_metric_can_be_any_number_of_a_result():
     result = json.loads((FORMAT_1 / "run/result.json").read_text())
-    row = report_of(FORMAT_1, "by.case.once").sections[0].rows[0]
-    assert row.mean == result["by"]["case"]["once"]["exact_match"]
+    (row,) = rows_of(FORMAT_1, metric="by.case.once")
+    assert row["mean"] == result["by"]["case"]["once"]["exact_match"]
 
 
 @pytest.fixture
@@ -123,21 +198,23 @@ def nasty(tmp_path):
     write_runs(tmp_path, [10, 12], data=NASTY, by={"case": tally})
     write_runs(tmp_path, [20, 22], "met", data=NASTY, by={"case": tally})
     row = {"id": 0, "case": NASTY, "source": NASTY, "reference": f"a {NASTY}", "output": "<b> a"}
-    (tmp_path / "run0/predictions.jsonl").write_text(json.dumps(row))
-    return report_of(tmp_path)
+    (tmp_path / "cell0/seed1/predictions.jsonl").write_text(json.dumps(row))
+    return met_lab.report(tmp_path)
 
 
 def test_users_text_stays_text(nasty, capsys):
-    assert json.loads(FORMATS["json"](nasty))["rows"][0]["data"] == NASTY
-    assert next(csv.DictReader(io.StringIO(FORMATS["csv"](nasty))))["data"] == f"'{NASTY}"
-    assert r"=1+&lt;script>alert(1)&lt;/script>\_&amp;%\|\$\[red\]\\x" in FORMATS["md"](nasty)
-    assert r"\textgreater{}\_\&\%\textbar{}\${[}red]\textbackslash{}x" in FORMATS["latex"](nasty)
-    print_report(nasty)
+    assert json.loads(nasty.render("json"))["rows"][0]["data"] == NASTY
+    assert next(csv.DictReader(io.StringIO(nasty.render("csv"))))["data"] == f"'{NASTY}"
+    assert r"=1+&lt;script>alert(1)&lt;/script>\_&amp;%\|\$\[red\]\\x" in nasty.render("md")
+    assert r"\textgreater{}\_\&\%\textbar{}\allowbreak{}\${[}red]\textbackslash{}x" in nasty.render(
+        "latex"
+    )
+    nasty.show()
     assert NASTY in capsys.readouterr().out
 
 
 def test_the_page_is_self_contained_and_holds_users_text_as_text(nasty):
-    page, tags, texts = FORMATS["html"](nasty), [], []
+    page, tags, texts = nasty.render("html"), [], []
     parser = HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
     parser.feed(page)
@@ -150,19 +227,23 @@ def test_the_page_is_self_contained_and_holds_users_text_as_text(nasty):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(nasty, tmp_path):
     head = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "a.tex").write_text(f"{head}\n{FORMATS['latex'](nasty)}\\end{{document}}")
+    (tmp_path / "a.tex").write_text(f"{head}\n{nasty.render('latex')}\\end{{document}}")
     run("pdflatex -halt-on-error -interaction nonstopmode a.tex", cwd=tmp_path)
     assert (tmp_path / "a.pdf").exists()
 
 
-def test_token_diff():
-    parts = [("same", "a"), ("missing", "b c"), ("extra", "x"), ("same", "d"), ("extra", "e")]
-    assert list(token_diff("a b c d", "a x d e")) == parts
+def test_plots_take_any_script_and_control_characters(tmp_path):
+    write_runs(tmp_path, [10], data="数据\x01", named={"--x": "a\x0bb"})
+    assert "数据" in "".join(
+        ElementTree.fromstring(met_lab.report(tmp_path).render("svg")).itertext()
+    )
+    draw_attention(Attention(["数\x01"], ["A"], [[1.0]]), tmp_path / "attention.svg")
+    assert "数" in "".join(ElementTree.parse(tmp_path / "attention.svg").getroot().itertext())
 
 
 def test_a_leak_shows_its_share_and_a_warning_its_seed(tmp_path):
     audit = {"test_rows": 400, "in_training": 50, "reachable_by_substitution": 0}
     write_runs(tmp_path, [1, 2, 3], "met", audit=audit, warnings=["9 outputs were cut"])
-    text = FORMATS["md"](report_of(tmp_path))
+    text = met_lab.report(tmp_path).render("md")
     assert "| 50 (12.5%) / 0 |" in text
-    assert "#1, seed 1: 9 outputs were cut. Other seeds with a warning: 2, 3." in text
+    assert "#1: in seed 1, 9 outputs were cut (other seeds with a warning: 2, 3)." in text

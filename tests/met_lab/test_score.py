@@ -4,23 +4,26 @@ import shutil
 import pytest
 import sacrebleu
 
-from data_prep import folder
+import met_lab
+from data_prep.base.errors import InputError
+from data_prep.base.matching import cut_short_warning, is_match
+from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.errors import InputError
-from data_prep.folder import PreparedFolder
-from data_prep.matching import cut_short_warning, is_match
-from data_prep.pairs import Pair
+from data_prep.build import folder
+from data_prep.build.folder import PreparedFolder
+from data_prep.build.options import PrepareOptions
+from data_prep.build.prepare import prepare_text
 from met_lab.scoring.analysis import breakdowns
 from met_lab.scoring.predictions import Prediction
-from met_lab.scoring.score import score_output
-from tests.helpers import TINY, refusal, run
+from tests.helpers import FORMAT_1, TINY, refusal, run
 
 LAST_LINE = "Generate test with beam=1: BLEU4 = 1.00\n"
+PLAIN_SEARCH = "Decoding with: {'nbest': 1, 'sampling': False}\n"
 
 
 def generate_output(changes=(), data=TINY):
     """As fairseq prints it, last row first; outputs equal references except for `changes`."""
-    folder, text = PreparedFolder(data), "2026-01-01 | INFO | fairseq | H-ello\n"
+    folder, text = PreparedFolder(data), "2026-01-01 | INFO | fairseq | H-ello\n" + PLAIN_SEARCH
     rows = enumerate(zip(folder.lines("test", "src"), folder.lines("test", "tgt"), strict=True))
     for row, (source, target) in reversed(list(rows)):
         output = dict(changes).get(row, target).replace("HOP", "<unk>")
@@ -30,9 +33,10 @@ def generate_output(changes=(), data=TINY):
     return text + LAST_LINE
 
 
-def scored(tmp_path, text, *options):
+def scored(tmp_path, text, data=None, **options):
     (tmp_path / "output.txt").write_text(text)
-    return score_output(tmp_path / "output.txt", *options)
+    score = met_lab.score(tmp_path / "output.txt", data=data, **options)
+    return score.model_dump(), score.predictions()
 
 
 def test_an_unknown_word_never_matches():
@@ -57,21 +61,74 @@ def test_the_score_and_its_analysis(tmp_path):
     assert "|select:best-on-dev|format:plain|beam:1|version:" in score["signature"]
 
 
-def test_only_the_best_of_several_outputs_counts(tmp_path):
-    text = "T-0\tA\nH-0\t0\tB\nH-0\t-1\tA\nT-1\tA\nH-1\t0\tA\nH-1\t-1\t\n" + LAST_LINE
-    assert scored(tmp_path, text)[0]["correct"] == 1
+def test_the_best_of_several_outputs_counts_however_the_lines_are_sorted(tmp_path):
+    lines = ["T-0\tA", "H-0\t-2\tA", "H-0\t-10\tB", "T-1\tA", "H-1\t-1\tB", "H-1\t-3\tA"]
+    for order in (lines, sorted(lines), lines[::-1]):
+        _, rows = scored(tmp_path, "\n".join([*order, LAST_LINE.replace("=1", "=2")]))
+        assert [row.output for row in rows] == ["A", "B"]
+
+
+def outputs_only(text):
+    return [line for line in text.splitlines(keepends=True) if line.startswith("H-")]
+
+
+@pytest.mark.parametrize("closing", ["", LAST_LINE, LAST_LINE.replace("=1", "=5")])
+def test_two_runs_are_no_n_best_list(tmp_path, closing):
+    joined = sorted(outputs_only(generate_output()) + outputs_only(generate_output({0: "WALK"})))
+    with pytest.raises(InputError, match="two runs in one file"):
+        scored(tmp_path, "".join(joined) + closing, TINY)
+
+
+def test_output_that_cannot_show_its_search_says_so(tmp_path):
+    text = generate_output({0: "WALK"})
+    assert "|search:unknown|" in scored(tmp_path, text.replace(PLAIN_SEARCH, ""))[0]["signature"]
+    log = "| INFO | fairseq_cli.generate | {'generation': {'sampling': True}, 'common_eval': {}}\n"
+    assert "|search:sampled|" in scored(tmp_path, text.replace(PLAIN_SEARCH, log))[0]["signature"]
+    with pytest.raises(InputError, match="--score-reference, by all signs"):
+        scored(tmp_path, generate_output().replace(PLAIN_SEARCH, ""))
+
+
+def test_plain_outputs_get_the_same_breakdowns(tmp_path):
+    expected, rows = scored(tmp_path, generate_output({0: "WALK", 1: "", 14: ""}), TINY)
+    found, _ = scored(tmp_path, "".join(f"{row.output} \r\n" for row in rows), TINY, plain=True)
+    assert found | {"signature": 0, "conditions": 0} == expected | {"signature": 0, "conditions": 0}
+    assert "|beam:unknown|search:unknown|" in found["signature"]
+    for text, cause in ("A\n" * 14, "14 lines"), (generate_output(), "leave out --plain"):
+        with pytest.raises(InputError, match=cause):
+            scored(tmp_path, text, TINY, plain=True)
+
+
+def test_any_system_is_scored_against_a_benchmarks_name(tmp_path):
+    answers = run("met inputs toy --dev-fraction 0").stdout.upper()
+    assert scored(tmp_path, answers, "toy", plain=True, dev_fraction=0)[0]["correct"] == 400
+    with pytest.raises(InputError, match=r"400 lines, and the test set 360 .*--dev-fraction 0"):
+        scored(tmp_path, answers, "toy", plain=True)
+
+
+def test_two_outputs_are_compared_row_by_row(tmp_path):
+    references = PreparedFolder(TINY).references("test")
+    (tmp_path / "a").write_text(generate_output(dict.fromkeys(range(6), "WALK")))
+    (tmp_path / "b").write_text(generate_output({6: references[6] + " RUN"}))
+    found = json.loads(run("met compare a b --json --data", TINY, cwd=tmp_path).stdout)
+    assert (found["gained"], found["lost"], found["p"]) == (6, 1, 16 / 128)
+    assert found["interval"][0] < found["difference"] == pytest.approx(500 / 15)
+    assert found["changes"][-1]["diff"] == references[6] + " [-RUN-]"
+    assert sum(case["gained"] for case in found["cases"]) == 6
+    assert met_lab.compare(FORMAT_1 / "run", tmp_path / "b", data=TINY).a == pytest.approx(60)
+    with pytest.raises(InputError, match="scored on other rows"):
+        met_lab.compare(FORMAT_1 / "run", tmp_path / "b")
 
 
 def test_cogs_cases_are_grouped_into_challenges():
     cases = {"pp_recursion": "x", "obj_pp_to_subj_pp": "y", "prim_to_inf_arg": "y"}
     rows = [Prediction(0, case, "", "y", output) for case, output in cases.items()]
-    by = breakdowns(rows, BENCHMARKS["cogs"].case_groups)
-    assert {name: part["correct"] for name, part in by["challenge"].items()} == {
+    by = breakdowns(rows, [1] * 3, BENCHMARKS["cogs"].case_groups)
+    assert {name: part.correct for name, part in by["challenge"].items()} == {
         "C1": 1,
         "C2": 1,
         "C3": 0,
     }
-    assert (by["kind"]["structural"]["exact_match"], by["kind"]["lexical"]["total"]) == (50, 1)
+    assert (by["kind"]["structural"].exact_match, by["kind"]["lexical"].total) == (50, 1)
 
 
 def without(row):
@@ -116,17 +173,23 @@ def test_outputs_stopped_by_the_length_cap_are_pointed_out():
 
 
 def test_split_targets_are_joined_and_scored_against_the_text_as_given(tmp_path):
-    (tmp_path / "a.csv").write_text('src,tgt\ncity of x,"f(g(new york, _))"\nriver,r(x)\n')
-    run(
-        "met prepare --train a.csv --test a.csv --dev-fraction 0 --split-punctuation --out data",
-        cwd=tmp_path,
-    )
-    (tmp_path / "output.txt").write_text(generate_output({1: "r ( x )"}, tmp_path / "data"))
-    score = json.loads(run("met score output.txt --data data --json", cwd=tmp_path).stdout)
-    _, predictions = score_output(tmp_path / "output.txt", tmp_path / "data")
+    rows = {"city of x": "f(g(new york, _))", "river x": "r(g(x))", "lake x": "l(g(x))", "x": "x"}
+    (tmp_path / "a.tsv").write_text("src\ttgt\n" + "".join(f"{s}\t{t}\n" for s, t in rows.items()))
+    files = dict.fromkeys(("train", "test"), tmp_path / "a.tsv")
+    (data := tmp_path / "data").mkdir()
+    prepare_text(PrepareOptions(**files, dev_fraction=0, split_punctuation=True), data)
+    targets = PreparedFolder(data).lines("test", "tgt")
+    score, predictions = scored(tmp_path, generate_output({}, data), data)
     assert predictions[0].output == predictions[0].reference == "f(g(new york, _))"
-    assert (score["correct"], score["total"]) == (1, 2)
+    assert (score["correct"], round(score["bleu"]), list(score["by"]["length"])) == (
+        4,
+        100,
+        ["1-5", "6-10"],
+    )
     assert "select:last|format:punctuation" in score["signature"]
+    wrong = {1: targets[2], 2: targets[2].replace(")", "(")}
+    score, _ = scored(tmp_path, generate_output(wrong, data), data)
+    assert (score["errors"], 0 < score["bleu"] < 100) == ({"primitive": 25, "structural": 25}, True)
 
 
 def test_the_command_line_loads_no_heavy_library():
@@ -146,9 +209,9 @@ def test_a_tree_is_scored_as_the_logical_form_that_it_converts_to(tmp_path):
     )
     outputs = ["sing ( agent * owl )", "sing ( theme * owl )", "sing ( agent * owl"]
     (tmp_path / "out").write_text("".join(f"H-{n}\t0\t{text}\n" for n, text in enumerate(outputs)))
-    score, predictions = score_output(tmp_path / "out", tmp_path, brief=True)
-    assert score["correct"] == 1
-    assert [row.output for row in predictions] == [
+    score = met_lab.score(tmp_path / "out", data=tmp_path, brief=True)
+    assert score.correct == 1
+    assert [row.output for row in score.predictions()] == [
         reference,
         reference.replace("agent", "theme"),
         "<unk> sing ( agent * owl",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from data_prep.errors import InputError
-from met_lab.sweep import slurm
-from met_lab.sweep.view import SweepView
+from data_prep.base.errors import InputError
+from met_lab.execution import slurm
+from met_lab.execution.view import SweepView
 
 ONE_CARD = {"CUDA_VISIBLE_DEVICES": "0", "CARDS": '{"0": 8}'}
 

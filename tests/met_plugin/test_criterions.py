@@ -211,3 +211,26 @@ def test_an_edited_classes_file_is_used_and_checked(tmp_path):
     (data / "classes.tsv").write_text("left\tside\nrihgt\tside\n")
     with pytest.raises(SystemExit, match="line 2: 'rihgt' is in no training source"):
         batches(build(tiny("met_lstm"), "--criterion met", data=data))
+
+
+def test_met_lowers_the_probability_of_a_target_under_a_negative():
+    def after_training(weight):
+        built = build(tiny("met_lstm"), f"--dropout 0 --criterion met --met-weight {weight}")
+        optimizer = torch.optim.Adam(built.model.double().parameters(), 0.02)
+        for epoch in range(60):
+            optimizer.zero_grad()
+            built.criterion(built.model, batch_of(built.task, short_rows, epoch=epoch))[
+                0
+            ].backward()
+            optimizer.step()
+        sample = batch_of(built.task, short_rows, epoch=99)
+        batch = Batch.from_sample(sample, PAD)
+        negatives = built.criterion._negatives.draw(sample, batch)
+        return [log_p(built.model, each).exp().mean().item() for each in (batch, negatives)]
+
+    sizes = build(tiny("met_lstm")).task.dataset("train").tgt_sizes
+    short_rows = [row for row, size in enumerate(sizes) if size <= 4]
+    (positive, negative), (with_met, negative_with_met) = after_training(0), after_training(3)
+    print("covered", positive, negative, with_met, negative_with_met)
+    assert negative_with_met / with_met < 0.5 * negative / positive
+    assert negative_with_met < 0.5 * negative

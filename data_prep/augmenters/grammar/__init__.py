@@ -1,0 +1,73 @@
+"""New pairs sampled from a grammar that is induced from the training pairs.
+
+`induction` finds the rules, `estimation` which rule may fill which slot, and `sampling` new
+pairs. Nothing here knows a word of any language.
+"""
+
+from typing import NoReturn
+
+from data_prep.augmenters.base import (
+    RECOMBINING,
+    Augmented,
+    Copies,
+    Request,
+    augmenter,
+    check_row_count,
+)
+from data_prep.augmenters.grammar.estimation import Grammar, estimate_grammar
+from data_prep.augmenters.grammar.induction import induce_rules
+from data_prep.augmenters.grammar.rules import Rule
+from data_prep.augmenters.grammar.sampling import TooAmbiguous, sample_pairs
+from data_prep.augmenters.grammar.templates import alternating_entries, completed, count_templates
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
+from data_prep.words.classes import Classes
+from data_prep.words.lexicon import Lexicon
+
+_LEAST_SHARING_A_TEMPLATE = 0.1
+_LEAST_DERIVED = 0.5
+
+
+def _refuse(evidence: str) -> NoReturn:
+    raise InputError(f"the training pairs have no grammar to sample from: {evidence}")
+
+
+def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Grammar:
+    """`pairs` are distinct."""
+    lexicon = alternating_entries(pairs, lexicon)
+    templates = count_templates(pairs, lexicon)
+    sharing = sum(count for count in templates.values() if count > 1) / len(pairs)
+    if sharing < _LEAST_SHARING_A_TEMPLATE:
+        _refuse(f"only {sharing:.1%} of them differ from another in lexicon words alone")
+    lexicon = completed(pairs, lexicon, templates)
+    words = [Rule((word,), (token,)) for word, token in lexicon.items()]
+    grammar = estimate_grammar(
+        induce_rules(count_templates(pairs, lexicon)) + words, pairs, classes
+    )
+    if grammar.derived < _LEAST_DERIVED:
+        _refuse(f"the best one found derives only {grammar.derived:.1%} of them")
+    return grammar
+
+
+@augmenter(
+    "grammar",
+    RECOMBINING,
+    "grammar's bounds on length and depth were chosen with knowledge of SCAN and COGS",
+    must_come_first=True,
+)
+def _grammar(request: Request, *, copies: Copies = 2) -> Augmented:
+    distinct = list(dict.fromkeys(Pair(pair.source, pair.target) for pair in request.pairs))
+    wanted = copies * len(distinct)
+    check_row_count(len(request.pairs) + wanted)
+    grammar = induce_grammar(distinct, request.lexicon, request.classes)
+    try:
+        sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
+    except TooAmbiguous as evidence:
+        _refuse(f"the one found {evidence}; targets with brackets may help")
+    if not sampled:
+        _refuse("the one found gives no new pair")
+    return Augmented(
+        [*request.pairs, *sampled],
+        facts={"new_rows": len(sampled), "derived_percent": grammar.derived_percent},
+        files={"grammar.txt": list(grammar.lines())},
+    )

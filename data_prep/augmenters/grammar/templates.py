@@ -1,0 +1,61 @@
+"""Pairs with slots in place of their lexicon words: where induction starts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+
+from data_prep.augmenters.grammar.rules import Rule
+from data_prep.base.pairs import Pair
+from data_prep.words.lexicon import Lexicon, always_beside
+
+_LEAST_SHARE_FITTING = 0.5
+
+
+def _template(pair: Pair, lexicon: Lexicon) -> tuple[Rule, list[str]] | None:
+    """The pair with a slot for each lexicon word, and those words. None if two of them share a
+    token, which leaves the alignment open."""
+    source: list[str | int] = list(pair.source)
+    words: list[str] = []
+    slot_of: dict[str, int] = {}
+    for at, word in enumerate(pair.source):
+        if word in lexicon and lexicon[word] in pair.target:
+            if lexicon[word] in slot_of:
+                return None
+            source[at] = slot_of[lexicon[word]] = len(words)
+            words.append(word)
+    return Rule(tuple(source), tuple(slot_of.get(token, token) for token in pair.target)), words
+
+
+def _templates(pairs: Iterable[Pair], lexicon: Lexicon) -> Iterator[tuple[Rule, list[str]]]:
+    return filter(None, (_template(pair, lexicon) for pair in pairs))
+
+
+def count_templates(pairs: Iterable[Pair], lexicon: Lexicon) -> Counter[Rule]:
+    return Counter(template for template, _ in _templates(pairs, lexicon))
+
+
+def alternating_entries(pairs: Sequence[Pair], lexicon: Lexicon) -> Lexicon:
+    """The entries for which a slot saves something: another one takes their place somewhere."""
+    fillers: dict[tuple[Rule, int], set[str]] = defaultdict(set)
+    for template, words in _templates(pairs, lexicon):
+        for slot, word in enumerate(words):
+            fillers[template, slot].add(word)
+    varying = (words for words in fillers.values() if len({lexicon[w] for w in words}) > 1)
+    kept = set().union(*varying)
+    return {word: token for word, token in lexicon.items() if word in kept}
+
+
+def completed(pairs: Sequence[Pair], lexicon: Lexicon, known: Container[Rule]) -> Lexicon:
+    """With the entries that make most of their word's pairs fit the `known` templates."""
+    lexicon = dict(lexicon)
+    rows: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        for word in set(pair.source) - lexicon.keys():
+            rows[word].append(pair)
+    implied = always_beside((pair.source, pair.target) for pair in pairs)
+    for word in sorted(rows):
+        for token in sorted(implied[word]):
+            templates = [t for t, _ in _templates(rows[word], lexicon | {word: token})]
+            if sum(t in known for t in templates) > _LEAST_SHARE_FITTING * len(templates):
+                lexicon[word] = token
+                break
+    return lexicon

@@ -1,0 +1,1 @@
+"""What every step stands on: pairs, errors, limits, registries, files and processes."""

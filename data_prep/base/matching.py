@@ -1,0 +1,37 @@
+"""What counts as an exact match: one rule for the scorer and `met score`."""
+
+from collections.abc import Sequence
+
+# fairseq prints an unknown word as the first in outputs and as the second in references.
+UNKNOWN = "<unk>"
+UNKNOWN_IN_REFERENCE = "<<unk>>"
+FAIRSEQ_LENGTH_CAP = 200
+# Begins the line in which the plugin tells `met score` how fairseq-generate decoded.
+SETTINGS_LINE = "Decoding with: "
+
+
+def is_match(output: str, reference: str) -> bool:
+    """The same tokens in the same order. An unknown word never matches."""
+    tokens = output.split()
+    return tokens == reference.split() and UNKNOWN not in tokens
+
+
+def percent(count: float, total: float) -> float:
+    return 100 * count / total if total else 0.0
+
+
+def cut_short_warning(outputs: Sequence[str], references: Sequence[str]) -> str | None:
+    """Say so when a length cap seems to have stopped outputs before their references end."""
+    cap = max((len(output.split()) for output in outputs), default=0)
+    cut = 0
+    for output, reference in zip(outputs, references, strict=True):
+        produced, wanted = output.split(), reference.split()
+        if len(produced) == cap < len(wanted):
+            cut += cap == FAIRSEQ_LENGTH_CAP or produced == wanted[:cap]
+    # A lone short output is more likely the model's own mistake.
+    if cut < (1 if cap == FAIRSEQ_LENGTH_CAP else 2):
+        return None
+    return (
+        f"{cut:,} outputs stop at {cap} tokens, the longest length here, before their "
+        "references end; if decoding was capped there, raise --max-len-b"
+    )

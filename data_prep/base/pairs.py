@@ -1,0 +1,71 @@
+"""Sentence pairs, and the subsets that make a corpus."""
+
+import hashlib
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Sentence = tuple[str, ...]
+
+SPECIAL_TOKENS = frozenset({"<s>", "</s>", "<pad>", "<unk>", "<<unk>>"})
+_DEV_SEED = 0  # Constant, so that every run is scored on the same rows.
+
+
+class Pair(NamedTuple):
+    source: Sentence
+    target: Sentence
+    case: str = ""
+
+    @classmethod
+    def of(cls, source: str, target: str, case: str = "") -> "Pair":
+        return cls(tuple(source.split()), tuple(target.split()), case)
+
+
+@dataclass
+class Corpus:
+    train: list[Pair]
+    test: list[Pair]
+    valid: list[Pair] | None = None
+    # Training rows that augmenters must not see.
+    added_after_augmentation: list[Pair] = field(default_factory=list)
+    # Where the user's own training set stands in for a benchmark's: the benchmark's.
+    published_train: list[Pair] | None = None
+    extra_subsets: dict[str, list[Pair]] = field(default_factory=dict)
+    # What a reader decided about a file, for the user to check.
+    notes: list[str] = field(default_factory=list)
+
+
+def source_words(pairs: Iterable[Pair]) -> set[str]:
+    return {word for pair in pairs for word in pair.source}
+
+
+def target_words(pairs: Iterable[Pair]) -> set[str]:
+    return {word for pair in pairs for word in pair.target}
+
+
+def hash_pairs(pairs: Iterable[Pair]) -> str:
+    digest = hashlib.sha256()
+    for pair in pairs:
+        digest.update(f"{' '.join(pair.source)}\t{' '.join(pair.target)}\n".encode())
+    return digest.hexdigest()
+
+
+def draw_rows(pairs: Sequence[Pair], count: int) -> tuple[list[Pair], list[Pair]]:
+    """Split into `count` random rows and the rest, each in the original order."""
+    # Python keeps only random() itself stable from version to version.
+    rng = random.Random(_DEV_SEED)
+    keys = [rng.random() for _ in pairs]
+    drawn = set(sorted(range(len(pairs)), key=keys.__getitem__)[:count])
+    return (
+        [pair for row, pair in enumerate(pairs) if row in drawn],
+        [pair for row, pair in enumerate(pairs) if row not in drawn],
+    )
+
+
+def renamed(pair: Pair, words: Mapping[str, str], tokens: Mapping[str, str]) -> Pair:
+    return Pair(
+        tuple(map(words.get, pair.source, pair.source)),
+        tuple(map(tokens.get, pair.target, pair.target)),
+        pair.case,
+    )

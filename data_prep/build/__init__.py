@@ -1,0 +1,1 @@
+"""From options to a prepared folder: options, corpus, pipeline, audit, binarize, folder."""

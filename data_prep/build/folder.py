@@ -1,0 +1,129 @@
+"""The layout of a prepared folder: writing its text, reading it back, noticing damage."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from data_prep.base import storage
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
+
+FORMAT = "met-plugin prepared folder"
+FORMAT_VERSION = 1
+MANIFEST, LEXICON, CLASSES = "manifest.json", "lexicon.tsv", "classes.tsv"
+SOURCE, TARGET = "src", "tgt"
+_MANIFEST_KEYS = (
+    "files",
+    "counts",
+    "hashes",
+    "options",
+    "selection",
+    "target_format",
+    "audit",
+    "notes",
+    "warnings",
+    "fresh_target_tokens",
+)
+
+
+def text_name(subset: str, side: str) -> str:
+    """`side` is src, tgt (as the model sees it), ref (before a target format) or case."""
+    return f"text/{subset}.{side}"
+
+
+def write_lines(folder: Path, name: str, lines: Iterable[str]) -> None:
+    (folder / name).parent.mkdir(exist_ok=True)
+    with (folder / name).open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_subset(folder: Path, subset: str, pairs: Sequence[Pair]) -> None:
+    write_lines(folder, text_name(subset, SOURCE), (" ".join(pair.source) for pair in pairs))
+    write_lines(folder, text_name(subset, TARGET), (" ".join(pair.target) for pair in pairs))
+    if subset != "train" and any(pair.case for pair in pairs):
+        write_lines(folder, text_name(subset, "case"), (pair.case for pair in pairs))
+
+
+def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
+    files = {
+        path.relative_to(folder).as_posix(): storage.hash_file(path)
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **facts, "files": files}
+    storage.write_json(folder / MANIFEST, manifest)
+    return manifest
+
+
+class PreparedFolder:
+    """A folder that `met prepare` made. It stands for its `path` wherever one is wanted."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise InputError(f"{path} is not a folder")
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path} has no {MANIFEST}, so `met prepare` did not make it")
+        self.path = path
+        self.manifest = storage.read_versioned_json(path / MANIFEST, FORMAT, FORMAT_VERSION)
+        for key in _MANIFEST_KEYS:
+            if key not in self.manifest:
+                raise InputError(f"{path / MANIFEST} is damaged: it lacks {key!r}")
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"PreparedFolder({str(self.path)!r}, {self.manifest['counts']})"
+
+    @classmethod
+    def if_ours(cls, path: Path) -> "PreparedFolder | None":
+        """None for a folder that plain fairseq-preprocess made."""
+        return cls(path) if (path / MANIFEST).is_file() else None
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest["files"]
+
+    def verify(self, prefix: str = "") -> None:
+        """Check the files whose names begin with `prefix` against the manifest."""
+        for name, expected in self.manifest["files"].items():
+            if not name.startswith(prefix):
+                continue
+            if not (self.path / name).is_file():
+                raise InputError(f"{self.path} is damaged: {name} is missing; prepare it again")
+            if storage.hash_file(self.path / name) != expected:
+                raise InputError(f"{self.path} is damaged: {name} has changed; prepare it again")
+
+    def lines(self, subset: str, side: str) -> list[str]:
+        name = text_name(subset, side)
+        if not self.has(name):
+            raise InputError(f"{self.path} has no subset {subset!r}")
+        self.verify(name)
+        return (self.path / name).read_text(encoding="utf-8").split("\n")[:-1]
+
+    def references(self, subset: str) -> list[str]:
+        """The targets as the user gave them."""
+        return self.lines(subset, "ref" if self.has(text_name(subset, "ref")) else TARGET)
+
+    def cases(self, subset: str) -> list[str] | None:
+        return self.lines(subset, "case") if self.has(text_name(subset, "case")) else None
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Refuse an output folder that fairseq cannot use, or whose contents would be lost."""
+    if ":" in str(path):
+        raise InputError(f"{path}: fairseq reads a colon in a data path as a list; rename it")
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    try:
+        ours = PreparedFolder(path)
+    except InputError as error:
+        raise InputError(f"{error}; it will not be overwritten, so choose another --out") from None
+    if not force:
+        raise InputError(f"{path} is already prepared; add --force to replace it")
+    for entry in path.rglob("*"):
+        name = entry.relative_to(path).as_posix()
+        if name not in (MANIFEST, "text") and not ours.has(name):
+            raise InputError(f"{path} holds {name}, which `met prepare` did not write; move it out")

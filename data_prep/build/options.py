@@ -1,0 +1,148 @@
+"""The options of `met prepare`: declared and checked once, for commands, recipes and Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from data_prep.augmenters import AUGMENTERS, find_augmenters, unmet_need
+from data_prep.augmenters.base import Copies
+from data_prep.augmenters.renaming import Count, Share, Variants, Words
+from data_prep.base.errors import InputError, choose
+from data_prep.base.validation import Frozen, checked
+from data_prep.benchmarks import BENCHMARKS, find_target_format
+
+SUBSET_FILES = ("train", "train_target", "valid", "valid_target", "test", "test_target")
+FILE_OPTIONS = (*SUBSET_FILES, "lexicon", "classes")
+COLUMN_OPTIONS = ("source_column", "target_column", "case_column")
+# Each goes to every augmenter that has an option of its name.
+SHARED_OPTIONS = ("variants", "copies", "primitives", "max_frequency", "min_count")
+
+_OWN, _AUGMENT = "Your own data", "Augmentation"
+_PAIRS, _TARGETS = "TSV, CSV, JSON Lines or SCAN lines.", "The targets, for two parallel files."
+_COLUMN = "A column's name, or its number from 1."
+
+
+def flag(name: str) -> str:
+    if name.startswith("--"):
+        return name
+    return f"--set {name}" if "." in name else "--" + name.replace("_", "-")
+
+
+def _help(panel: str | None, text: str) -> Any:
+    return Field(title=panel, description=text)
+
+
+class PrepareOptions(Frozen):
+    """None means the benchmark's own setting, or else the general default."""
+
+    benchmark: str | None = None
+    train: Annotated[Path | None, _help(_OWN, f"{_PAIRS} It may replace a benchmark's.")] = None
+    train_target: Annotated[Path | None, _help(_OWN, _TARGETS)] = None
+    valid: Annotated[Path | None, _help(_OWN, _PAIRS)] = None
+    valid_target: Annotated[Path | None, _help(_OWN, _TARGETS)] = None
+    test: Annotated[Path | None, _help(_OWN, _PAIRS)] = None
+    test_target: Annotated[Path | None, _help(_OWN, _TARGETS)] = None
+    source_column: Annotated[str | None, _help(_OWN, _COLUMN)] = None
+    target_column: Annotated[str | None, _help(_OWN, _COLUMN)] = None
+    case_column: Annotated[str | None, _help(_OWN, _COLUMN)] = None
+    encoding: Annotated[str | None, _help(_OWN, "Such as cp1252, if it is not Unicode.")] = None
+    split_punctuation: Annotated[
+        bool, _help(_OWN, "Split targets like f(g(x)); they are joined again for scoring.")
+    ] = False
+    target_format: Annotated[
+        str | None, _help(_AUGMENT, "For COGS: plain, short, tree or flat; undone for scoring.")
+    ] = None
+    lexicon: Annotated[Path | None, _help(_OWN, "Lines of: source word, tab, target token.")] = None
+    classes: Annotated[Path | None, _help(_OWN, "Lines of: source word, tab, class.")] = None
+    augment: Annotated[str, _help(_AUGMENT, f"none, {', '.join(AUGMENTERS)}, or a+b.")] = "none"
+    variants: Annotated[
+        Variants | None,
+        _help(_AUGMENT, "Fresh words per primitive (prim2primx) or class (artificial)."),
+    ] = None
+    copies: Annotated[Copies | None, _help(_AUGMENT, "New rows per training row, at most.")] = None
+    primitives: Annotated[Words | None, _help(_AUGMENT, "The words to change, as W,W.")] = None
+    max_frequency: Annotated[
+        Share | None, _help(_AUGMENT, "Leave alone words in more than this share of sentences.")
+    ] = None
+    min_count: Annotated[Count | None, _help(_AUGMENT, "Leave alone words in fewer rows.")] = None
+    dev_fraction: Annotated[
+        Annotated[float, Field(ge=0, le=0.9)] | None,
+        _help(
+            None,
+            "The share of the test set that picks the checkpoint (0.1 without a dev set). "
+            "0 scores the last checkpoint on the whole test set.",
+        ),
+    ] = None
+    seed: int = 1
+    # One augmenter's options, as NAME.OPTION.
+    by_augmenter: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "PrepareOptions":
+        """From options and NAME.OPTIONs side by side, where None stands for no value."""
+        given = {k: checked_option(k, v) for k, v in values.items() if v is not None}
+        own = {name: given.pop(name) for name in sorted(given) if "." in name}
+        return cls(**given, by_augmenter=own)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> "PrepareOptions":
+        find_augmenters(self.augment)
+        if self.benchmark is not None:
+            reading = () if self.train else ("train_target", *COLUMN_OPTIONS)
+            self._refuse((*SUBSET_FILES[2:], *reading), "is for your own data, not a benchmark")
+        elif self.train is None or self.test is None:
+            raise InputError("name a benchmark, such as scan/jump, or give --train and --test")
+        if self.valid is None:
+            self._refuse(("valid_target",), "needs --valid")
+        if not self.given().keys() & FILE_OPTIONS:
+            self._refuse(("encoding",), "is for your own files")
+        for name in self.given():
+            if need := unmet_need(name, self.augment):
+                self._refuse((name,), f"needs {need}")
+        if self.split_punctuation:
+            self._refuse(("target_format",), "cannot go with --split-punctuation")
+        find_target_format(self.format_name, self.benchmark)
+        return self
+
+    def _refuse(self, names: tuple[str, ...], reason: str) -> None:
+        for name in names:
+            if name in self.given():
+                raise InputError(f"{flag(name)} {reason}")
+
+    def given(self) -> dict[str, Any]:
+        """The options that have a value, as `of` takes them."""
+        values = {name: getattr(self, name) for name in OPTION_NAMES}
+        general = {k: v for k, v in values.items() if v is not None and v is not False}
+        return general | self.by_augmenter
+
+    def for_augmenter(self, name: str) -> dict[str, Any]:
+        given, taken = self.given(), AUGMENTERS[name].options.model_fields
+        shared = {k: given[k] for k in SHARED_OPTIONS if k in given and k in taken}
+        return shared | {k: given[f"{name}.{k}"] for k in taken if f"{name}.{k}" in given}
+
+    @property
+    def format_name(self) -> str:
+        return "punctuation" if self.split_punctuation else self.target_format or "plain"
+
+
+OPTION_NAMES = tuple(name for name in PrepareOptions.model_fields if name != "by_augmenter")
+
+
+def checked_option(name: str, value: Any) -> Any:
+    """The value of an option, or of NAME.OPTION, in its proper type."""
+    if "." in name:
+        owner, _, option = name.partition(".")
+        model = choose("augmenter", owner, AUGMENTERS).options
+        choose(f"option of {owner}", option, model.model_fields)
+        return checked(model, option, value, flag(name))
+    choose("option", name, dict.fromkeys(OPTION_NAMES))
+    value = checked(PrepareOptions, name, value, flag(name))
+    if name == "benchmark":
+        choose("benchmark", value, BENCHMARKS)
+    elif name == "augment":
+        find_augmenters(value)
+    elif name in FILE_OPTIONS and not value.exists():
+        raise InputError(f"{value}: No such file, for {flag(name)}")
+    return value

@@ -1,0 +1,95 @@
+"""Writing a prepared folder."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from data_prep import __version__
+from data_prep.augmenters import find_augmenters
+from data_prep.augmenters.base import RECOMBINING, STRICT
+from data_prep.base import storage
+from data_prep.base.pairs import hash_pairs
+from data_prep.benchmarks import find_target_format
+from data_prep.build import folder
+from data_prep.build.audit import audit_leaks
+from data_prep.build.binarize import binarize
+from data_prep.build.doubts import warnings
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import Dataset, Progress, build_dataset
+
+
+def prepare(
+    options: PrepareOptions, out: Path, force: bool = False, progress: Progress = lambda step: None
+) -> tuple[Dataset, dict[str, Any]]:
+    """Write the folder, whole or not at all. Returns its contents and its manifest."""
+    out = out.resolve()
+    check = partial(folder.check_writable, force=force)
+    check(out)
+    dataset = build_dataset(options, progress)
+    with storage.whole_folder(out, check) as partial_folder:
+        progress("writing the text")
+        _write_text(partial_folder, dataset)
+        progress("auditing leaks")
+        facts = _facts(options, dataset)
+        progress("running fairseq-preprocess")
+        binarize(
+            partial_folder, [s for s in dataset.subsets if s not in ("train", "valid", "test")]
+        )
+        manifest = folder.write_manifest(partial_folder, facts)
+    return dataset, manifest
+
+
+def prepare_text(options: PrepareOptions, out: Path) -> folder.PreparedFolder:
+    """Fill an empty folder with all that scoring needs, without fairseq's own files."""
+    dataset = build_dataset(options)
+    _write_text(out, dataset)
+    folder.write_manifest(out, _facts(options, dataset))
+    return folder.PreparedFolder(out)
+
+
+def standing(augment: str, target_format: str, benchmark: str | None) -> dict[str, Any]:
+    """The track that the augmenters declare, and what a report must say beside a score."""
+    augmenters = find_augmenters(augment).values()
+    caveats = [each.caveat for each in augmenters]
+    caveats.append(find_target_format(target_format, benchmark).caveat)
+    track = RECOMBINING if any(each.track == RECOMBINING for each in augmenters) else STRICT
+    return {"track": track, "caveats": list(filter(None, caveats))}
+
+
+def _write_text(path: Path, dataset: Dataset) -> None:
+    for subset, pairs in dataset.subsets.items():
+        folder.write_subset(path, subset, pairs)
+        if dataset.target_format != "plain" and subset != "train":
+            references = (" ".join(pair.target) for pair in dataset.originals[subset])
+            folder.write_lines(path, folder.text_name(subset, "ref"), references)
+    for name, lines in dataset.files.items():
+        folder.write_lines(path, name, lines)
+    by_class = sorted(dataset.classes.items(), key=lambda entry: entry[::-1])
+    folder.write_lines(path, folder.LEXICON, map("\t".join, dataset.lexicon.items()))
+    folder.write_lines(path, folder.CLASSES, map("\t".join, by_class))
+
+
+def _facts(options: PrepareOptions, dataset: Dataset) -> dict[str, Any]:
+    # A file is recorded by its name alone, so that the same input gives the same bytes anywhere.
+    given = options.given() | {"split_punctuation": options.split_punctuation}
+    recorded = {name: v.name if isinstance(v, Path) else v for name, v in given.items()}
+    train, test = dataset.subsets["train"], dataset.subsets["test"]
+    return {
+        "version": __version__,
+        "options": to_jsonable_python(recorded),
+        **standing(options.augment, dataset.target_format, options.benchmark),
+        "augmentation": dataset.augmentation,
+        "fresh_target_tokens": sorted(dataset.fresh_target_tokens),
+        "selection": dataset.selection.name,
+        "target_format": dataset.target_format,
+        "counts": {
+            "unaugmented_train": len(dataset.originals["train"]),
+            **{subset: len(pairs) for subset, pairs in dataset.subsets.items()},
+        },
+        "hashes": {subset: hash_pairs(pairs) for subset, pairs in dataset.originals.items()},
+        "notes": dataset.notes,
+        "warnings": list(warnings(dataset)),
+        "audit": audit_leaks(dataset.unaugmented, train, test, dataset.classes),
+    }

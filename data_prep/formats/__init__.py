@@ -1,0 +1,43 @@
+"""Reversible rewritings of targets. Outputs are converted back before they are scored."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from data_prep.base.pairs import Pair, Sentence
+from data_prep.formats.punctuation import (
+    is_word,
+    join_at_punctuation,
+    split_at_punctuation,
+    without_glue,
+)
+
+# Stands before an output that does not convert back. No reference can hold it.
+UNCONVERTED = "<unk>"
+
+
+def _end_to_end(pairs: Sequence[Pair]) -> Sentence:
+    return tuple(chain.from_iterable(pair.target for pair in pairs))
+
+
+class TargetFormat(NamedTuple):
+    encode: Callable[[Sentence], Sentence] = tuple
+    # From an output and its source.
+    decode: Callable[[Sentence, Sentence], Sentence] = lambda output, source: output
+    # The encoded target for several pairs' sources, end to end; and which targets can be part.
+    join: Callable[[Sequence[Pair]], Sentence] = _end_to_end
+    can_join: Callable[[Sentence], bool] = bool
+    # What a report must say beside a score.
+    caveat: str = ""
+    # A target as the user gave it, in the units that BLEU, lengths and diffs count.
+    units: Callable[[Sentence], Sentence] = tuple
+    # Of an encoded token. An output with a wrong bracket has an error of structure.
+    may_be_a_primitive: Callable[[str], bool] = bool
+
+
+TARGET_FORMATS = {
+    "plain": TargetFormat(),
+    "punctuation": TargetFormat(
+        split_at_punctuation, join_at_punctuation, units=without_glue, may_be_a_primitive=is_word
+    ),
+}

@@ -1,0 +1,1 @@
+"""What the criterions draw from the training set: negatives and neighbours."""

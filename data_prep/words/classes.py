@@ -1,0 +1,74 @@
+"""Word classes from a training set's sources: words that may replace one another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from data_prep.base.pairs import Sentence
+
+Classes = dict[str, str]
+
+_MIN_SHARED_CONTEXTS = 0.8
+_SMALL_VOCABULARY = 50
+_MAX_VOCABULARY_FOR_CONTEXTS = 2_000
+_MAX_SHARE_OF_LONE_CONTEXTS = 0.02
+_EDGE = ""
+
+
+def induce_classes(sources: Iterable[Sentence]) -> Classes:
+    """Context classes where contexts recur, as in SCAN; clusters on natural language.
+
+    When many contexts are seen only once, rare words would chain every class into one.
+    """
+    trigrams = _trigrams(sources)
+    vocabulary = {word for _, word, _ in trigrams}
+    lone = sum(count == 1 for count in trigrams.values())
+    contexts_recur = lone <= _MAX_SHARE_OF_LONE_CONTEXTS * trigrams.total()
+    if len(vocabulary) <= (_MAX_VOCABULARY_FOR_CONTEXTS if contexts_recur else _SMALL_VOCABULARY):
+        return _numbered(_context_groups(trigrams))
+    from data_prep.words.clustering import cluster_words
+
+    return _numbered(cluster_words(trigrams))
+
+
+def context_classes(sources: Iterable[Sentence]) -> Classes:
+    """For a language known to be regular, where even a word seen once shows its class."""
+    return _numbered(_context_groups(_trigrams(sources)))
+
+
+def _trigrams(sources: Iterable[Sentence]) -> Counter[tuple[str, str, str]]:
+    trigrams: Counter[tuple[str, str, str]] = Counter()
+    for source in sources:
+        trigrams.update(zip((_EDGE, *source), source, (*source[1:], _EDGE), strict=False))
+    return trigrams
+
+
+def _context_groups(trigrams: Iterable[tuple[str, str, str]]) -> list[list[str]]:
+    """Join two words when most (left, right) neighbours of the rarer are the other's too."""
+    import numpy as np
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    words: dict[str, int] = {}
+    contexts: dict[tuple[str, str], int] = {}
+    cells = [
+        (words.setdefault(word, len(words)), contexts.setdefault((left, right), len(contexts)))
+        for left, word, right in trigrams
+    ]
+    seen = sparse.csr_matrix((np.ones(len(cells)), tuple(zip(*cells, strict=True))))
+    shared = (seen @ seen.T).toarray()
+    sizes = shared.diagonal()
+    joined = shared / np.minimum.outer(sizes, sizes) >= _MIN_SHARED_CONTEXTS
+    _, labels = connected_components(joined)
+    return list(members_by_class(dict(zip(words, map(str, labels), strict=True))).values())
+
+
+def _numbered(groups: Iterable[Sequence[str]]) -> Classes:
+    ordered = sorted((sorted(group) for group in groups), key=lambda group: (-len(group), group))
+    return {word: f"class{number}" for number, group in enumerate(ordered, 1) for word in group}
+
+
+def members_by_class(classes: Mapping[str, str]) -> dict[str, list[str]]:
+    members = defaultdict(list)
+    for word, name in classes.items():
+        members[name].append(word)
+    return dict(members)

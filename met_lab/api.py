@@ -1,0 +1,233 @@
+"""What the `met` commands do, as functions. docs/python.md is their manual."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from data_prep.base.errors import InputError
+from data_prep.base.plugins import PluginNames, load_plugins
+from data_prep.benchmarks import BENCHMARKS
+from data_prep.build import prepare as building
+from data_prep.build.folder import SOURCE, PreparedFolder
+from data_prep.build.options import PrepareOptions
+from met_lab.experiment import external
+from met_lab.experiment.flags import check_flag, parse_flags
+from met_lab.experiment.plan import plan_runs
+from met_lab.experiment.recipes import Recipe, Value, checked_seeds, checked_value, load_recipe
+from met_lab.experiment.record import Run
+from met_lab.experiment.results import RESULT, Result, read_result
+from met_lab.experiment.rules import load_rules
+from met_lab.scoring.predictions import is_generate_output
+from met_lab.scoring.score import Score, score_output, score_plain
+
+if TYPE_CHECKING:
+    from met_lab.reporting.comparison import Comparison
+    from met_lab.reporting.report import Report
+
+Place = str | os.PathLike
+
+
+class RunsFailed(Exception):
+    """Some runs failed. The others went on, and `results` holds theirs."""
+
+    def __init__(self, failures: dict[str, str], results: list[Result], folders: list[Path]):
+        super().__init__("\n".join(f"{label}: {cause}" for label, cause in failures.items()))
+        self.failures, self.results, self.folders = failures, results, folders
+
+
+def prepare(
+    benchmark: str | None = None,
+    *,
+    out: Place,
+    force: bool = False,
+    plugin: PluginNames = None,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> PreparedFolder:
+    """Make a folder that fairseq-train takes. `options` are those of `met prepare`."""
+    load_plugins(plugin)
+    checked = PrepareOptions.of({"benchmark": benchmark, **options, **(set or {})})
+    building.prepare(checked, Path(out), force)
+    return PreparedFolder(Path(out))
+
+
+def _plan(
+    benchmark: str | Sequence[str] | None,
+    out: Place,
+    *,
+    seeds: int | None = None,
+    recipe: Place | None = None,
+    hyperparameters: Place | None = None,
+    flags: Mapping[str, Any] | str | None = None,
+    cpu: bool = False,
+    plugin: PluginNames = None,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> list[Run]:
+    load_plugins(plugin)
+    if "seed" in options:
+        raise InputError("give seeds, which is how many each setting gets")
+    flags = parse_flags(shlex.split(flags)) if isinstance(flags, str) else dict(flags or {})
+    for flag in flags:
+        check_flag(flag)
+    asked = {"benchmark": benchmark, **options, **(set or {}), "--cpu": cpu or None}
+    given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+    axes = {}
+    for name, value in (given | flags).items():
+        is_axis = isinstance(value, list | range) and name != "primitives"
+        is_axis |= isinstance(value, tuple) and not name.startswith("--")
+        if is_axis and not value:
+            raise InputError(f"{name} is an empty list")
+        axes[name] = [Value(checked_value(name, each)) for each in (value if is_axis else [value])]
+    grid = load_recipe(os.fspath(recipe)) if recipe else Recipe([{}])
+    grid.seeds = grid.seeds if seeds is None else checked_seeds(seeds)
+    rules = load_rules(Path(hyperparameters) if hyperparameters else None)
+    return plan_runs(grid.cells(axes), rules, grid.seeds, Path(out))
+
+
+def run(
+    benchmark: str | Sequence[str] | None = None,
+    *,
+    out: Place,
+    jobs: int | None = None,
+    threads: int | None = None,
+    slurm: bool = False,
+    slurm_option: Sequence[str] = (),
+    reuse: bool = False,
+    **grid: Any,
+) -> list[Result]:
+    """Prepare, train, decode and score a grid; the results come by setting, and then by seed.
+
+    `grid` holds the options of `met run`, where a list is an axis, and fairseq's as `flags`.
+    """
+    from met_lab.execution.sweep import carry_out
+
+    if slurm_option and not slurm:
+        raise InputError("--slurm-option needs --slurm")
+    options = [slurm_option] if isinstance(slurm_option, str) else slurm_option
+    runs = _plan(benchmark, out, **grid)
+    outcomes = carry_out(runs, jobs, threads, options if slurm else None, reuse)
+    results = [read_result(each.folder / RESULT) for each in outcomes if not each.failure]
+    if failures := {each.run.label: each.failure for each in outcomes if each.failure}:
+        raise RunsFailed(failures, results, [each.folder for each in outcomes])
+    return results
+
+
+def script(benchmark: str | Sequence[str] | None = None, *, out: Place, **grid: Any) -> str:
+    """The stock commands of `run`, as a shell script."""
+    from met_lab.execution.script import script_lines
+
+    return "\n".join([*script_lines(_plan(benchmark, out, **grid)), ""])
+
+
+@contextmanager
+def _opened(data: Place | None, dev_fraction: float | None) -> Iterator[PreparedFolder | None]:
+    """A benchmark's name is prepared for the while, unless a prepared folder has that path."""
+    if isinstance(data, str) and data in BENCHMARKS and not PreparedFolder.if_ours(Path(data)):
+        options = PrepareOptions.of({"benchmark": data, "dev_fraction": dev_fraction})
+        with tempfile.TemporaryDirectory() as folder:
+            yield building.prepare_text(options, Path(folder))
+    elif dev_fraction is not None:
+        raise InputError("--dev-fraction is for a benchmark's name; a folder has its own")
+    elif data is not None and not os.path.isdir(data):
+        raise InputError(f"{data} is not a folder, nor one of {', '.join(BENCHMARKS)}")
+    else:
+        yield None if data is None else PreparedFolder(Path(data))
+
+
+def inputs(
+    data: Place,
+    *,
+    subset: str = "test",
+    dev_fraction: float | None = None,
+    plugin: PluginNames = None,
+) -> list[str]:
+    """The sources of a prepared folder or a benchmark, in the order that `plain` outputs need."""
+    load_plugins(plugin)
+    with _opened(data, dev_fraction) as folder:
+        assert folder
+        return folder.lines(subset, SOURCE)
+
+
+def _score(
+    path: Path, folder: PreparedFolder | None, plain: bool, subset: str | None, brief: bool
+) -> Score:
+    if not plain:
+        return score_output(path, folder, subset, brief)
+    if not folder:
+        raise InputError("--plain needs --data, a prepared folder or a benchmark's name")
+    return score_plain(path, folder, subset or "test", brief)
+
+
+def score(
+    file: Place,
+    *,
+    data: Place | None = None,
+    plain: bool = False,
+    subset: str | None = None,
+    brief: bool = False,
+    dev_fraction: float | None = None,
+    out: Place | None = None,
+    name: str | None = None,
+    seed: int = 1,
+    trained_on: Place | None = None,
+    plugin: PluginNames = None,
+) -> Score:
+    """Score fairseq-generate's output or, with `plain`, one output a line.
+
+    With `out` and `name`, the score is kept there as a run, for reports.
+    """
+    load_plugins(plugin)
+    if (out or name or trained_on) and not (out and name and data and not brief):
+        raise InputError("to keep a score, give --out, --name and --data, and not --brief")
+    with _opened(data, dev_fraction) as folder:
+        found = _score(Path(file), folder, plain, subset, brief)
+        if out and name and folder:
+            training = Path(trained_on) if trained_on else None
+            return external.keep(found, folder, Path(out), name, seed, training)
+    return found
+
+
+def compare(
+    a: Place | Score,
+    b: Place | Score,
+    *,
+    data: Place | None = None,
+    plain: bool = False,
+    dev_fraction: float | None = None,
+    plugin: PluginNames = None,
+) -> "Comparison":
+    """B against A, row by row. Each is an output file, a seed's folder, a result or a score."""
+    from met_lab.reporting.comparison import compare_scores
+
+    def scored(side: Place | Score) -> Score:
+        if isinstance(side, Score):
+            return side
+        if (path := Path(side)).is_dir() and not (path / RESULT).exists():
+            raise InputError(f"{path} has no {RESULT}; give one seed's folder, or use `met report`")
+        if path.is_dir() or path.name == RESULT:
+            return read_result(path / RESULT if path.is_dir() else path)
+        return _score(path, folder, plain and not is_generate_output(path), None, brief=True)
+
+    load_plugins(plugin)
+    with _opened(data, dev_fraction) as folder:
+        return compare_scores(scored(a), scored(b))
+
+
+def report(
+    *folders: Place | Sequence[Place],
+    metric: str = "exact_match",
+    paper: bool = False,
+    labels: Place | Mapping[str, str] | None = None,
+) -> "Report":
+    """Compare the runs in these folders, or these results. `labels` rename and order `paper`'s."""
+    from met_lab.reporting.paper import read_labels
+    from met_lab.reporting.report import Report
+
+    listed = ([each] if isinstance(each, str | os.PathLike) else each for each in folders)
+    names = labels if labels is None or isinstance(labels, Mapping) else read_labels(Path(labels))
+    return Report([Path(path) for each in listed for path in each], metric, paper, names)

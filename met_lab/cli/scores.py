@@ -1,0 +1,110 @@
+"""`met inputs`, `met score`, `met compare` and `met report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from data_prep.base.plugins import load_plugins
+from data_prep.cli import Plugins, option
+from met_lab import api
+from met_lab.scoring import display
+
+_DATA = "The prepared folder, or a benchmark's name."
+_KEEP = "Keeping it for reports"
+Data = Annotated[str | None, option(_DATA)]
+Plain = Annotated[bool, option("One output a line, in the order of `met inputs`.", "--plain")]
+AsJson = Annotated[bool, option("Print JSON.", "--json")]
+DevFraction = Annotated[float | None, option("With a benchmark's name; 0 is its whole test set.")]
+
+
+def inputs(
+    data: Annotated[str, typer.Argument(help=_DATA)],
+    subset: Annotated[str, typer.Option(help="train, valid or test.")] = "test",
+    dev_fraction: DevFraction = None,
+    plugins: Plugins = None,
+) -> None:
+    """Print the test inputs, one a line, for another system to answer."""
+    print(*api.inputs(data, subset=subset, dev_fraction=dev_fraction, plugin=plugins), sep="\n")
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="What fairseq-generate printed.")],
+    data: Data = None,
+    plain: Plain = False,
+    subset: Annotated[str | None, option("If the output does not name it.")] = None,
+    dev_fraction: DevFraction = None,
+    as_json: AsJson = False,
+    brief: Annotated[bool, option("Only the exact match.", "--brief")] = False,
+    out: Annotated[Path | None, option("The folder of a sweep, or a new one.", panel=_KEEP)] = None,
+    name: Annotated[str | None, option("The system's name.", panel=_KEEP)] = None,
+    seed: Annotated[int, option("Which of the system's runs it is.", panel=_KEEP)] = 1,
+    trained_on: Annotated[
+        Path | None, option("Its training pairs, for the audit of leaks.", panel=_KEEP)
+    ] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Score outputs by exact match."""
+    found = api.score(
+        file,
+        data=data,
+        plain=plain,
+        subset=subset,
+        brief=brief,
+        dev_fraction=dev_fraction,
+        out=out,
+        name=name,
+        seed=seed,
+        trained_on=trained_on,
+        plugin=plugins,
+    )
+    for warning in found.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if as_json:
+        print(found.model_dump_json(indent=1, exclude_none=True, exclude={"by"} if brief else None))
+    else:
+        print(*display.describe(found), sep="\n")
+
+
+def compare(
+    a: Annotated[Path, typer.Argument(help="An output file, or a seed's folder.")],
+    b: Annotated[Path, typer.Argument(help="Another.")],
+    data: Data = None,
+    plain: Plain = False,
+    dev_fraction: DevFraction = None,
+    rows: Annotated[int, typer.Option(help="How many gained and lost rows to show.", min=0)] = 5,
+    as_json: AsJson = False,
+    plugins: Plugins = None,
+) -> None:
+    """Compare B with A row by row: a paired test, the cases that moved, and token diffs."""
+    from met_lab.reporting.comparison import describe
+
+    found = api.compare(a, b, data=data, plain=plain, dev_fraction=dev_fraction, plugin=plugins)
+    print(found.model_dump_json(indent=1) if as_json else "\n".join(describe(found, rows)))
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(help="Folders that hold result.json files.")],
+    report_format: Annotated[
+        str | None, option("md, latex, csv, json, html or svg.", "--format")
+    ] = None,
+    metric: Annotated[
+        str, typer.Option(help="What to compare, such as dev_exact_match, bleu or by.kind.lexical.")
+    ] = "exact_match",
+    paper: Annotated[
+        bool, option("One table: methods as rows, data as columns.", "--paper")
+    ] = False,
+    labels: Annotated[Path | None, option("YAML of `our name: yours`, in your order.")] = None,
+    out: Annotated[Path | None, option("A file to write instead of printing.")] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Compare finished runs: means, spread, significance and the published figures."""
+    load_plugins(plugins)
+    found = api.report(folders, metric=metric, paper=paper, labels=labels)
+    if out:
+        found.save(out, report_format)
+    elif report_format:
+        sys.stdout.write(found.render(report_format))
+    else:
+        found.show()

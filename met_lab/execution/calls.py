@@ -1,0 +1,103 @@
+"""Calling a run's commands: their logs, their locks, and why they failed."""
+
+import os
+import shlex
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from data_prep.base import processes, storage
+from data_prep.base.full_disk import full_disk
+from data_prep.base.programs import find_program, last_line
+
+_POLL_SECONDS = 0.2
+
+
+class RunFailed(Exception):
+    """The message gives the cause, and the log where there is one."""
+
+
+class Terminated(RunFailed):
+    """Something outside asked the run's process to end."""
+
+
+class Stopped(Exception):
+    """The sweep was interrupted."""
+
+
+def last_attempt(log: Path) -> str:
+    return log.read_text(encoding="utf-8", errors="replace").rpartition("\n$ ")[2]
+
+
+def _cause(log: Path, status: int) -> str:
+    output = last_attempt(log)
+    if cause := full_disk(log.parent, output):
+        return cause
+    if status < 0:
+        return f"killed by signal {-status}, perhaps for lack of memory"
+    # CUDA follows its own errors with lines of advice on debugging.
+    lack_of_memory = "\n".join(line for line in output.splitlines() if "out of memory" in line)
+    return last_line(lack_of_memory or output).rpartition("error: ")[2]
+
+
+class Caller:
+    """Another thread may set `stop`."""
+
+    def __init__(self, threads: int, stop: threading.Event | None = None) -> None:
+        self._stop = stop or threading.Event()
+        self.environment = os.environ | {"OMP_NUM_THREADS": str(threads), "PYTHONUNBUFFERED": "1"}
+        self.environment |= {"LOGLEVEL": "INFO", "PYTHONIOENCODING": "utf-8"}
+
+    @contextmanager
+    def holding(self, path: Path, wait: bool = True) -> Iterator[int]:
+        """Without `wait`, raises BlockingIOError if another sweep holds it."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            while True:
+                if self._stop.is_set():
+                    raise Stopped
+                try:
+                    lock = stack.enter_context(storage.locked(path, wait=False))
+                    break
+                except BlockingIOError:
+                    if not wait:
+                        raise
+                    self._stop.wait(_POLL_SECONDS)
+            yield lock
+
+    def call(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        log: Path,
+        lock: int,
+        stdout: IO | None = None,
+        watch: Callable[[], None] = lambda: None,
+    ) -> None:
+        """The child shares our lock, so a second sweep stays out until the child is gone."""
+        with log.open("a", encoding="utf-8") as file:
+            print(f"\n$ {as_line(command, variables)}", file=file, flush=True)
+            with processes.started(
+                [find_program(command[0]), *command[1:]],
+                stdout=stdout or file,
+                stderr=file,
+                env={**self.environment, **variables},
+                pass_fds=[lock],
+            ) as process:
+                while process.poll() is None:
+                    if self._stop.wait(_POLL_SECONDS):
+                        raise Stopped
+                    watch()
+        watch()
+        if process.returncode == -signal.SIGTERM:
+            raise Terminated(f"it was terminated from outside (log: {log})")
+        if process.returncode:
+            raise RunFailed(f"{_cause(log, process.returncode)} (log: {log})")
+
+
+def as_line(command: Sequence[str], variables: Mapping[str, str]) -> str:
+    settings = (f"{name}={shlex.quote(value)}" for name, value in variables.items() if value)
+    return " ".join([*settings, shlex.join(command)])

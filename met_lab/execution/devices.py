@@ -1,0 +1,106 @@
+"""The GPUs that torch can really use, and how runs share them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from data_prep.base.errors import InputError
+from data_prep.base.processes import completed
+from data_prep.base.programs import last_line
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+# What a run is taken to need, by its size. Estimates: none was measured on a card.
+_GIB_FOR_SMALL, _GIB_FOR_OTHERS = 2, 6
+
+_ASK_TORCH = """\
+import sys
+sys.path[:] = filter(None, sys.path)  # Like fairseq's commands, ignore the current folder.
+import json, torch
+
+def count():
+    return torch.cuda.device_count()
+
+def trial():
+    if not torch.backends.cuda.is_built():
+        raise RuntimeError("it is a build for the CPU only")
+    # A card for which torch has no kernels counts as available until one is launched.
+    ones = torch.ones(8, 8, device="cuda")
+    (ones @ ones).sum().item()
+    return torch.cuda.get_device_name(), torch.cuda.mem_get_info()[0]
+
+try:
+    print(json.dumps(globals()[sys.argv[1]]()))
+except Exception as error:
+    first_sentence = str(error).strip().partition("\\n")[0].partition(". ")[0]
+    sys.exit(f"torch {torch.__version__}: {first_sentence}")
+"""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    free_bytes: int
+    # The value of CUDA_VISIBLE_DEVICES that selects it.
+    selector: str
+
+    def __str__(self) -> str:
+        return f"{self.name} ({VISIBLE}={self.selector})"
+
+
+def _ask_torch(question: str, selector: str | None = None) -> Any:
+    environment = os.environ | ({VISIBLE: selector} if selector else {})
+    done = completed([sys.executable, "-c", _ASK_TORCH, question], env=environment)
+    if done.returncode:
+        what = f"GPU {selector} is visible but unusable" if selector else "torch fails"
+        raise InputError(
+            f"{what} ({last_line(done.stderr)}); install a torch that fits (docs/install.md), "
+            f"choose other cards with {VISIBLE}, or give `met run` --cpu"
+        )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def _listed_by_driver() -> list[str]:
+    """Each card's UUID, or those of its MIG instances. torch may be blind to them all."""
+    try:
+        done = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    if "version mismatch" in done.stdout:  # A half-upgraded driver has a card, but lists none.
+        return ["0"]
+    cards = [re.findall(r"UUID: ([^)]+)", card) for card in re.split(r"(?m)^GPU ", done.stdout)]
+    return [uuid for uuids in cards for uuid in uuids[1:] or uuids]
+
+
+def _visible() -> list[str]:
+    if VISIBLE not in os.environ:
+        return _listed_by_driver() or [str(index) for index in range(_ask_torch("count"))]
+    # CUDA reads up to the first entry that names no device, such as -1.
+    entries = os.environ[VISIBLE].replace(" ", "").split(",")
+    return list(takewhile(re.compile(r"\d|GPU-|MIG-").match, entries))
+
+
+def usable_gpus() -> list[Gpu]:
+    """Every visible GPU, the emptiest first. Raises InputError if torch cannot use one."""
+
+    def tried(selector: str) -> Gpu:
+        # A process for each, as a run will have it: one process sees only one MIG instance.
+        name, free_bytes = _ask_torch("trial", selector)
+        return Gpu(name, free_bytes, selector)
+
+    with ThreadPoolExecutor() as pool:
+        return sorted(pool.map(tried, _visible()), key=lambda gpu: -gpu.free_bytes)
+
+
+def places(gpus: Sequence[Gpu], sizes: Iterable[str]) -> list[Gpu]:
+    """Each GPU, in turns, as often as a run fits its free memory; once each if none has room."""
+    need = 2**30 * (_GIB_FOR_SMALL if set(sizes) == {"small"} else _GIB_FOR_OTHERS)
+    room = {gpu: gpu.free_bytes // need for gpu in gpus}
+    turns = range(max(room.values(), default=0))
+    return [gpu for turn in turns for gpu in gpus if turn < room[gpu]] or list(gpus)

@@ -1,0 +1,149 @@
+"""Carrying out one run, from wherever an earlier attempt stopped."""
+
+import re
+import threading
+import time
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from data_prep.base.errors import InputError
+from data_prep.base.full_disk import full_disk
+from data_prep.build.folder import PreparedFolder
+from met_lab.execution import checkpoints, machine
+from met_lab.execution.calls import Caller, RunFailed, Terminated, last_attempt
+from met_lab.execution.devices import VISIBLE, Gpu
+from met_lab.execution.training_log import GIVEN_DEVICE, TrainingLog
+from met_lab.experiment.plan import with_place
+from met_lab.experiment.record import Record, Run
+from met_lab.experiment.results import FAILURE, RESULT, facts_of_data, read_result, write_result
+from met_lab.scoring.score import score_output
+
+_OUTPUT, _LAST_OUTPUT = "generate-test.txt", "generate-test-last.txt"
+
+
+def is_finished(run: Run) -> bool:
+    """Trained, and scored by today's scorers."""
+    path = run.folder / RESULT
+    return path.exists() and run.scorers.items() <= read_result(path).scorers.items()
+
+
+def _cut_outputs(*logs: Path) -> list[str]:
+    """fairseq logs to its output or beside it, by which packages are installed."""
+    text = "".join(map(last_attempt, logs))
+    batches = re.findall(r"(\d+) outputs were cut at (\d+) tokens", text)
+    if not batches:
+        return []
+    cut, cap = sum(int(count) for count, _ in batches), max(int(cap) for _, cap in batches)
+    return [f"{cut:,} outputs were cut at the cap of {cap} tokens, which --max-len-b sets"]
+
+
+class Execution:
+    """One run, whose data is prepared. Another thread may read `stage` and set `stop`."""
+
+    def __init__(self, run: Run, threads: int, stop: threading.Event | None = None) -> None:
+        self.run, self.stage = run, "queued"
+        self._threads, self._caller = threads, Caller(threads, stop)
+
+    def carry_out(self, gpu: Gpu | None = None, wait: bool = True) -> None:
+        """Without `wait`, raises BlockingIOError if another sweep is working on this run."""
+        run, gpu = self.run, None if self.run.on_cpu else gpu
+        self._caller.environment[VISIBLE] = gpu.selector if gpu else ""
+        self.stage = "waiting" if wait else self.stage
+        try:
+            with self._caller.holding(run.folder / "lock", wait) as lock:
+                (run.folder / FAILURE).unlink(missing_ok=True)
+                if not is_finished(run):
+                    self._finish(gpu, lock)
+        except (BlockingIOError, Terminated):
+            raise
+        except (InputError, OSError, RunFailed) as error:
+            cause = str(error)
+            if isinstance(error, RunFailed):
+                cause = with_place(cause, run.places)
+            else:
+                cause = full_disk(run.out, cause) or cause
+            with suppress(OSError):
+                (run.folder / FAILURE).write_text(f"{cause}\n", encoding="utf-8")
+            raise RunFailed(cause) from error
+
+    def _finish(self, gpu: Gpu | None, lock: int) -> None:
+        run = self.run
+        folder = PreparedFolder(run.data_folder)
+        folder.verify()
+        if (run.folder / RESULT).exists():
+            self._score(folder, dict(read_result(run.folder / RESULT)))
+            return
+        self._train(gpu, lock)
+        record = {name: getattr(run, name) for name in Record.model_fields}
+        self._score(folder, record | facts_of_data(folder, run.options) | self._decode(lock))
+
+    def _train(self, gpu: Gpu | None, lock: int) -> None:
+        self.stage = "training"
+        run, path = self.run, self.run.folder / "train.log"
+        updates = checkpoints.recover(run.checkpoints, needs_best=run.has_dev_set)
+        with path.open("a", encoding="utf-8") as file:
+            print(f"\n{GIVEN_DEVICE}{gpu or 'the CPU'}", file=file)
+        log = TrainingLog(path)
+
+        def check_device() -> None:
+            if gpu and log.read_on().attempt_trains_on_cpu:
+                raise RunFailed(f"it was given {gpu}, but fairseq took the CPU (log: {path})")
+
+        # Resumed at its last update, fairseq would take one more.
+        if updates < run.updates:
+            run.check_unchanged()
+            plugins = run.environment("train")
+            self._caller.call(run.train_command(), plugins, path, lock, watch=check_device)
+        checkpoints.keep_best_and_last(run.checkpoints)
+
+    def _generate(self, checkpoint: Path, output: str, lock: int) -> None:
+        run = self.run
+        with (run.folder / output).open("wb") as file:
+            command, log = run.generate_command(checkpoint), run.folder / "generate.log"
+            self._caller.call(command, run.environment("train"), log, lock, stdout=file)
+
+    def _decode(self, lock: int) -> dict[str, Any]:
+        """Decode with the chosen checkpoint and the last. Returns the facts of the training."""
+        self.stage = "decoding"
+        run, start = self.run, time.monotonic()
+        last_path = run.checkpoints / "checkpoint_last.pt"
+        chosen, last = checkpoints.read(run.chosen_checkpoint), checkpoints.read(last_path)
+        if not (chosen and last):
+            raise RunFailed(
+                f"a checkpoint in {run.checkpoints} is damaged; start the command again"
+            )
+        run.check_unchanged()
+        (run.folder / _LAST_OUTPUT).unlink(missing_ok=True)
+        if last.updates != chosen.updates:
+            self._generate(last_path, _LAST_OUTPUT, lock)
+        self._generate(run.chosen_checkpoint, _OUTPUT, lock)
+        log = TrainingLog(run.folder / "train.log").read_on()
+        return {
+            # The plugin itself says what it cut, so no guess from the outputs' lengths is needed.
+            "warnings": _cut_outputs(run.folder / "generate.log", run.folder / _OUTPUT),
+            "chosen_update": chosen.updates,
+            "dev_exact_match": log.dev.get(chosen.updates) if run.has_dev_set else None,
+            "curves": {"dev_exact_match": log.dev, "loss": log.loss},
+            "versions": machine.versions(),
+            "hardware": machine.hardware(log.gpu, self._threads),
+            "time": {
+                "training_seconds": round(last.training_seconds),
+                "decoding_seconds": round(time.monotonic() - start),
+                "finished": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            },
+        }
+
+    def _score(self, folder: PreparedFolder, facts: dict[str, Any]) -> None:
+        """Score the kept outputs. `facts` may be a result, whose other metrics then stay."""
+        self.stage = "scoring"
+        run = self.run
+        last = score = score_output(run.folder / _OUTPUT, folder)
+        if (run.folder / _LAST_OUTPUT).exists():
+            last = score_output(run.folder / _LAST_OUTPUT, folder, brief=True)
+        metrics = facts.get("metrics", {}) | score.metrics
+        score = score.model_copy(update={"warnings": facts["warnings"], "metrics": metrics})
+        scorers = facts.get("scorers", {}) | run.scorers
+        facts |= {"last_exact_match": last.exact_match, "scorers": scorers}
+        write_result(run.folder, score, facts)

@@ -1,0 +1,28 @@
+"""`--dry-run`: the runs as a shell script."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from data_prep.base.programs import find_program
+from met_lab.execution.calls import as_line
+from met_lab.experiment.record import Run
+
+
+def script_lines(runs: Sequence[Run]) -> Iterator[str]:
+    def quoted(path: Path) -> str:
+        return shlex.quote(str(path))
+
+    yield "#!/usr/bin/env bash"
+    yield "set -euo pipefail"
+    yield f'export PATH={quoted(Path(find_program("fairseq-train")).parent)}:"$PATH"'
+    for data, run in {run.data_folder: run for run in runs}.items():
+        prepare = as_line(run.prepare_command(), run.environment("prepare"))
+        yield f"\n[ -d {quoted(data)} ] || {prepare}"
+    for run in sorted(runs, key=lambda run: run.seed):
+        path = run.folder / "generate-test.txt"
+        yield f"\n# {' '.join(run.label.split())}"
+        yield as_line(run.train_command(), run.environment("train"))
+        yield f"{as_line(run.generate_command(), run.environment('train'))} > {quoted(path)}"
+        score = ["met", "score", str(path), "--data", str(run.data_folder)]
+        yield as_line(score, run.environment("score"))

@@ -1,0 +1,109 @@
+"""Runs as Slurm jobs, through submitit."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import submitit
+from submitit.core import utils
+
+from data_prep.base.errors import InputError
+from data_prep.base.full_disk import full_disk
+from data_prep.base.plugins import load_plugins
+from data_prep.base.programs import last_line
+from met_lab.execution.calls import Terminated
+from met_lab.execution.devices import usable_gpus
+from met_lab.execution.execute import Execution, is_finished
+from met_lab.execution.view import SweepView
+from met_lab.experiment.record import Run
+
+_MAX_REQUEUES_AFTER_TIMEOUT = 100
+_SECONDS_UNTIL_SLURM_KILLS = 900
+_SECONDS_BETWEEN_QUESTIONS = 20
+# NFS may remember for a minute that a file was missing.
+_SECONDS_FOR_FILES_TO_APPEAR = 90
+
+
+class RunJob(submitit.helpers.Checkpointable):
+    """submitit queues it again when it is preempted or times out; the run then resumes."""
+
+    def __call__(self, run: Run, threads: int) -> None:
+        load_plugins(run.plugins.score + run.plugins.prepare + run.plugins.train)
+        gpus = [] if run.on_cpu else usable_gpus()  # Here, since the login node has other cards.
+        try:
+            Execution(run, threads).carry_out(gpus[0] if gpus else None)
+        except Terminated:
+            # Slurm is preempting the job and will end us too; failing now would keep it from
+            # being queued again.
+            time.sleep(_SECONDS_UNTIL_SLURM_KILLS)
+            raise
+
+
+class _Queue:
+    """Which jobs Slurm still holds. submitit would ask sacct, which not every cluster has."""
+
+    def __init__(self, jobs: Sequence[submitit.Job]) -> None:
+        self._held = {job.job_id for job in jobs}
+        self._asked = time.monotonic()
+
+    def holds(self, job: submitit.Job) -> bool:
+        if time.monotonic() - self._asked > _SECONDS_BETWEEN_QUESTIONS:
+            command = ["squeue", "--me", "--noheader", "--array", "--all", "--format=%i"]
+            done = subprocess.run(command, capture_output=True, text=True)
+            self._asked = time.monotonic()
+            if done.returncode == 0:
+                self._held = set(done.stdout.split())
+        return job.job_id in self._held
+
+
+def check_slurm() -> None:
+    for program in ("sbatch", "srun", "squeue"):
+        if not shutil.which(program):
+            raise InputError(f"--slurm needs Slurm's {program}, which is not on the PATH")
+
+
+def run_on_slurm(runs: Sequence[Run], threads: int, parameters: dict[str, Any]) -> dict[Path, str]:
+    """Returns the cause of each failure, by the run's folder. Ctrl-C cancels the jobs."""
+    view = SweepView(runs, len(runs))  # Before any job writes to its log.
+    executor = submitit.SlurmExecutor(runs[0].out / "slurm", _MAX_REQUEUES_AFTER_TIMEOUT)
+    executor.update_parameters(**parameters)
+    try:
+        submitted = executor.map_array(RunJob(), runs, [threads] * len(runs))
+    except (utils.FailedJobError, utils.FailedSubmissionError) as error:
+        raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
+    jobs = list(zip(runs, submitted, strict=True))
+    queue = _Queue(submitted)
+    ended_at: dict[Path, float] = {}
+
+    def stage(run: Run, job: submitit.Job) -> str:
+        if is_finished(run):
+            return "done"
+        if not queue.holds(job):
+            waited = time.monotonic() - ended_at.setdefault(run.folder, time.monotonic())
+            return "failed" if _raised(job) or waited > _SECONDS_FOR_FILES_TO_APPEAR else "ending"
+        return "training" if (run.folder / "train.log").exists() else "queued"
+
+    try:
+        view.follow(lambda: {run.folder: stage(run, job) for run, job in jobs})
+    except KeyboardInterrupt:
+        for job in submitted:
+            job.cancel(check=False)
+        raise
+    return {run.folder: _cause(job) for run, job in jobs if not is_finished(run)}
+
+
+def _raised(job: submitit.Job) -> str | None:
+    """The message of the job's exception. In its log, srun has the last word."""
+    if not job.paths.result_pickle.exists():
+        return None
+    outcome, trace = utils.pickle_load(job.paths.result_pickle)
+    return last_line(trace).split(": ", 1)[-1] if outcome == "error" else None
+
+
+def _cause(job: submitit.Job) -> str:
+    log = job.stderr() or ""
+    cause = _raised(job) or full_disk(job.paths.folder, log) or last_line(log)
+    return f"{cause} (Slurm's log: {job.paths.stderr})"

@@ -1,0 +1,141 @@
+"""result.json: a run's record with its score. docs/stability.md gives its keys."""
+
+import base64
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+
+from data_prep.base import storage
+from data_prep.base.errors import InputError
+from data_prep.base.validation import Frozen
+from data_prep.build.folder import PreparedFolder
+from data_prep.build.prepare import standing
+from met_lab.experiment.identity import digest
+from met_lab.experiment.labels import method_that_runs
+from met_lab.experiment.record import AXES, Options, Record
+from met_lab.experiment.rules import shipped_rules
+from met_lab.scoring.predictions import Prediction, read_predictions, write_predictions
+from met_lab.scoring.score import Score
+
+FORMAT = "met-plugin result"
+FORMAT_VERSION = 2
+RESULT, PREDICTIONS, FAILURE = "result.json", "predictions.jsonl", "failure.txt"
+# The method of another system's outputs.
+EXTERNAL = "external"
+
+
+class Hardware(Frozen):
+    cpu: str
+    threads: int
+    gpu: str | None
+
+
+class Time(Frozen):
+    training_seconds: int
+    decoding_seconds: int
+    finished: str
+
+
+class Result(Score, Record):
+    """One finished run. Its fields are the keys of its result.json."""
+
+    folder: Path = Field(exclude=True)
+    # The score of the last update, which no test data helped to choose.
+    last_exact_match: float | None = None
+    # Which rows are right, packed.
+    rows_correct: str | None = Field(None, repr=False)
+    track: str
+    caveats: list[str]
+    data_hashes: dict[str, str]
+    scorers: dict[str, str] = {}
+    chosen_update: int | None = None
+    dev_exact_match: float | None = None
+    curves: dict[str, dict[int, float]] = Field({}, repr=False)
+    versions: dict[str, str] = {}
+    hardware: Hardware | None = None
+    time: Time | None = None
+
+    @field_validator("setting")
+    @classmethod
+    def _has_its_names(cls, setting: dict[str, Any]) -> dict[str, Any]:
+        if not all(isinstance(setting.get(axis), str) for axis in AXES):
+            raise ValueError
+        return setting
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        names = " ".join(self.setting[axis] for axis in ("model", "augment", "method"))
+        return f"<Result {self.data} {names} seed {self.seed}: {self.exact_match:.2f}>"
+
+    def predictions(self) -> list[Prediction]:
+        return list(read_predictions(self.folder / PREDICTIONS))
+
+    def correctness(self) -> bytes | None:
+        """1 or 0 for each test row, if that is known."""
+        if self.rows_correct:
+            return zlib.decompress(base64.b64decode(self.rows_correct))
+        if (self.folder / PREDICTIONS).exists():
+            return bytes(row.correct for row in read_predictions(self.folder / PREDICTIONS))
+        return None
+
+
+def packed(predictions: Iterable[Prediction]) -> str:
+    return base64.b64encode(zlib.compress(bytes(row.correct for row in predictions), 9)).decode()
+
+
+def facts_of_data(folder: PreparedFolder, options: Options) -> dict[str, Any]:
+    """What a result takes from its prepared folder."""
+    manifest = folder.manifest
+    given = manifest["options"]
+    if "track" not in manifest:
+        manifest = manifest | standing(
+            given["augment"], manifest["target_format"], given.get("benchmark")
+        )
+    prepared = {"prepare": given, "augmentation": manifest["augmentation"]}
+    return {
+        "options": options.model_copy(update=prepared),
+        "data_hashes": manifest["hashes"] | {"prepared_files": digest(manifest["files"])},
+        "track": manifest["track"],
+        "caveats": manifest["caveats"],
+    }
+
+
+def write_result(folder: Path, score: Score, facts: dict[str, Any]) -> Result:
+    predictions = score.predictions()
+    result = Result.model_validate(
+        facts | dict(score) | {"rows_correct": packed(predictions), "folder": folder}
+    )
+    write_predictions(folder / PREDICTIONS, predictions)
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    storage.write_json(folder / RESULT, header | result.model_dump(mode="json"))
+    return result
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    setting, options = old["setting"], old["options"]
+    target_format = options["prepare"].get("target_format", "plain")
+    ran_to_its_end = str(old.get("chosen_update")) == str(options["train"].get("--max-update"))
+    method = method_that_runs(shipped_rules(), setting["method"], options["train"])
+    return old | {
+        **standing(setting["augment"], target_format, setting.get("benchmark")),
+        "setting": setting | {"method": method},
+        "conditions": dict(part.split(":", 1) for part in old["signature"].split("|")),
+        "last_exact_match": old["exact_match"] if ran_to_its_end else None,
+    }
+
+
+def read_result(path: Path) -> Result:
+    stored = storage.read_versioned_json(path, FORMAT, FORMAT_VERSION)
+    try:
+        facts = _from_format_1(stored) if stored["format_version"] == 1 else stored
+        return Result.model_validate(facts | {"folder": path.parent})
+    except ValidationError as error:
+        key = error.errors()[0]["loc"][0]
+        raise InputError(f"{path} is damaged: it has no proper {key!r}") from None
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from None

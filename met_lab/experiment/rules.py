@@ -1,0 +1,134 @@
+"""Hyperparameters as rules: each one that matches a setting overrides those before it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from data_prep.augmenters import AUGMENTERS
+from data_prep.base.errors import InputError
+from data_prep.base.plugins import Registry
+from data_prep.benchmarks import BENCHMARKS
+from data_prep.build.options import checked_option
+from met_lab.experiment.flags import Flags, by_stage, check_flag
+from met_lab.experiment.recipes import RUN_AXES, SHIPPED, Setting, option_name
+from met_lab.experiment.yaml_files import Node, read_yaml
+
+DEFAULTS = SHIPPED / "hyperparameters.yaml"
+STAGES = ("prepare", "train", "generate")
+# Those of plugins. Each becomes a rule, like the ones that define ours.
+DEFINITIONS = {axis: Registry[Flags](axis) for axis in ("model", "method")}
+_CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format")
+# A user's rule may bring in a new name, if it says what that name is.
+_DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
+# Our values of these flags are dropped when their owner is replaced, as fairseq would refuse them.
+_OWNED = {
+    ("--optimizer", "adam"): "--adam-betas --adam-eps",
+    ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
+}
+
+
+class Rule(NamedTuple):
+    when: Mapping[str, Sequence[str]]
+    stages: Mapping[str, Flags]
+    # Where each condition, option and flag stands, for a rule that is not ours.
+    places: Mapping[str, str]
+    is_the_users: bool = False
+
+    def fits(self, setting: Setting) -> bool:
+        """A user's own data is the benchmark `own`."""
+        facts = {"benchmark": "own", "target_format": "plain", **setting}
+        return all(
+            any(fnmatchcase(facts[name], pattern) for pattern in patterns)
+            for name, patterns in self.when.items()
+        )
+
+
+def _value(stage: str, key: str, node: Node) -> Any:
+    scalars = node.scalars(key)
+    with node.blamed():
+        if stage != "prepare":
+            check_flag(key)
+        if isinstance(node.value, list) and not key.endswith("primitives"):
+            raise InputError(f"a rule gives {key} one value; a list is for a recipe")
+        if stage != "prepare" or node.value is None:
+            return node.value
+        return checked_option(key, ",".join(str(scalar.text) for scalar in scalars))
+
+
+def _read(path: Path, is_the_users: bool) -> Iterable[Rule]:
+    root = read_yaml(path)
+    if not isinstance(root.value, list):
+        raise InputError(
+            f"{root.place}: expected a list of rules, as `met recipes hyperparameters`"
+        )
+    for rule in root.value:
+        parts, places = rule.mapping("a rule", ("when", *STAGES)), {}
+        when, stages = {}, {stage: Flags() for stage in STAGES}
+        for part, content in parts.items():
+            for key, node in content.mapping(part, _CONDITIONS * (part == "when")).items():
+                name = option_name(key) if part == "prepare" else key
+                places[f"when {name}" if part == "when" else name] = node.place
+                if part == "when":
+                    when[name] = [str(pattern.text) for pattern in node.scalars(key)]
+                else:
+                    stages[part][name] = _value(part, name, node)
+        yield Rule(when, stages, places if is_the_users else {}, is_the_users)
+
+
+@cache
+def shipped_rules() -> list[Rule]:
+    return list(_read(DEFAULTS, is_the_users=False))
+
+
+def load_rules(own: Path | None = None) -> list[Rule]:
+    """The shipped rules, the plugins' models and methods, and then the user's rules."""
+    defined = [
+        Rule({axis: [name]}, by_stage(flags), dict.fromkeys(flags, f"the {axis} {name!r}"))
+        for axis, registry in DEFINITIONS.items()
+        for name, flags in registry.items()
+    ]
+    return [*shipped_rules(), *defined, *(_read(own, is_the_users=True) if own else ())]
+
+
+def known_values(rules: Sequence[Rule], axis: str) -> dict[str, None]:
+    """The models, methods or sizes that the rules name."""
+    names = (name for rule in rules for name in rule.when.get(axis, ()))
+    return dict.fromkeys(name for name in names if "*" not in name)
+
+
+def check_conditions(rules: Sequence[Rule], settings: Sequence[Setting]) -> None:
+    """A misspelt `when` would leave its rule out without a word."""
+    known = {
+        "benchmark": {"own", *BENCHMARKS},
+        "augment": {"none", *AUGMENTERS},
+        "target_format": {name for each in BENCHMARKS.values() for name in each.target_formats},
+    }
+    for axis, flag in _DEFINED_BY.items():
+        defining = [rule for rule in rules if not rule.is_the_users or flag in rule.stages["train"]]
+        known[axis] = {*known_values(defining, axis), *(setting[axis] for setting in settings)}
+    for rule in (rule for rule in rules if rule.is_the_users):
+        for axis, patterns in rule.when.items():
+            for part in (part for pattern in patterns for part in pattern.split("+")):
+                if not any(fnmatchcase(name, part) for name in known[axis]):
+                    raise InputError(
+                        f"{rule.places[f'when {axis}']}: no {axis} matches {part!r}; choose from "
+                        + ", ".join(sorted(known[axis]))
+                    )
+
+
+def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
+    """Each stage's options and flags: those of the rules, and then the setting's own."""
+    fitting = [rule for rule in rules if rule.fits(setting)]
+    own = by_stage({name: value for name, value in setting.items() if name.startswith("--")})
+    own["prepare"] = {k: v for k, v in setting.items() if k[:2] != "--" and k not in RUN_AXES}
+    stages = {stage: Flags() for stage in STAGES}
+    for layer in (*(rule.stages for rule in fitting), own):
+        for (owner, kind), owned in _OWNED.items():
+            if layer.get("train", {}).get(owner, kind) != kind:
+                for flag in owned.split():
+                    stages["train"].pop(flag, None)
+        for stage, flags in layer.items():
+            stages[stage].update(flags)
+    return stages

@@ -1,0 +1,155 @@
+"""What a plugin calls to add its own ideas. docs/plugins.md shows each."""
+
+import inspect
+import numbers
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+from data_prep.augmenters.base import (
+    AUGMENTERS,
+    TRACKS,
+    Augmented,
+    Augmenter,
+    Request,
+    check_row_count,
+    options_of,
+)
+from data_prep.base.errors import InputError, choose
+from data_prep.base.pairs import Corpus, Pair, Sentence
+from data_prep.base.plugins import blaming
+from data_prep.benchmarks.base import BENCHMARKS, Benchmark
+from data_prep.readers.rows import tokenize
+from met_lab.experiment import labels, rules
+from met_lab.experiment.flags import check_flag
+from met_lab.experiment.recipes import checked_value
+from met_lab.experiment.results import Result
+from met_lab.scoring.metrics import METRICS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _blaming(function: Callable[..., Any]) -> Any:
+    return blaming(inspect.getsourcefile(inspect.unwrap(function)) or "the plugin")
+
+
+def _pairs(rows: Any, owner: str) -> list[Pair]:
+    """A side may be a sequence of tokens, or a sentence. A third item is the row's case."""
+    if not isinstance(rows, Iterable):
+        raise InputError(f"{owner} must give pairs, not {rows!r}")
+    pairs = []
+    for number, row in enumerate(rows, 1):
+        if not (isinstance(row, tuple | list) and len(row) in (2, 3)):
+            raise InputError(f"{owner} gave {row!r:.60} as pair {number}, not (source, target)")
+        texts = (side if isinstance(side, str) else " ".join(side) for side in row[:2])
+        source, target = (
+            tokenize(
+                unicodedata.normalize("NFC", text), side, Path(f"the pairs of {owner}"), number
+            )
+            for side, text in zip(("source", "target"), texts, strict=True)
+        )
+        pairs.append(Pair(source, target, " ".join(str(row[2]).split()) if row[2:] else ""))
+        check_row_count(number)
+    return pairs
+
+
+def augmenter(name: str, *, track: str = "recombining") -> Callable[[Function], Function]:
+    """Register `function(pairs, rng, *, option=default)`, which returns the pairs to add.
+
+    `track` is "strict" if it can never build a held-out combination.
+    """
+    _check_named(name, "augmenter")
+    choose("track", track, dict.fromkeys(TRACKS))
+
+    def register(function: Function) -> Function:
+        def apply(request: Request, **options: Any) -> Augmented:
+            with _blaming(function):
+                given = [(pair.source, pair.target) for pair in request.pairs]
+                new = _pairs(function(given, request.rng, **options), name)
+            if not new:
+                # Going on would label unaugmented data as augmented.
+                raise InputError(f"{name} added no pair")
+            check_row_count(len(request.pairs) + len(new))
+            return Augmented([*request.pairs, *new], facts={"new_rows": len(new)})
+
+        AUGMENTERS.add(name, Augmenter(apply, options_of(function), track), function.__module__)
+        return function
+
+    return register
+
+
+def benchmark(name: str) -> Callable[[Function], Function]:
+    """Register `function()`, which returns {"train": pairs, "test": pairs}, and maybe "valid"."""
+    _check_named(name, "benchmark")
+
+    def register(function: Function) -> Function:
+        def load() -> Corpus:
+            with _blaming(function):
+                subsets = function()
+                if not (
+                    isinstance(subsets, Mapping) and set(subsets) - {"valid"} == {"train", "test"}
+                ):
+                    raise InputError(f"{name} must return a dict of train, test and perhaps valid")
+                found = {key: _pairs(rows, f"{name}'s {key}") for key, rows in subsets.items()}
+                for key in (key for key, pairs in found.items() if not pairs):
+                    raise InputError(f"{name}'s {key} holds no pairs")
+            return Corpus(found["train"], found["test"], found.get("valid"))
+
+        BENCHMARKS.add(name, Benchmark(load), function.__module__)
+        return function
+
+    return register
+
+
+def metric(name: str) -> Callable[[Function], Function]:
+    """Register `function(output, reference)`, which gives a row's tokens a score from 0 to 1."""
+    _check_named(name, "metric")
+    if name in Result.model_fields:
+        raise InputError(f"a result already has a {name!r}; choose another name")
+
+    def register(function: Function) -> Function:
+        def of_row(output: Sentence, reference: Sentence) -> float:
+            value = function(output, reference)
+            value = value.item() if hasattr(value, "item") else value
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) <= 1):
+                raise InputError(f"{name} gave {value!r:.40} for a row, not a number from 0 to 1")
+            return float(value)
+
+        def mean(outputs: Sequence[Sentence], references: Sequence[Sentence]) -> float:
+            with _blaming(function):
+                return 100 * fmean(map(of_row, outputs, references))
+
+        METRICS.add(name, mean, function.__module__)
+        return function
+
+    return register
+
+
+def method(name: str, flags: Mapping[str, Any]) -> None:
+    """Register fairseq's flags as a `--method`. Without a --criterion, it has the baseline's."""
+    usual = {} if "--criterion" in flags else labels.definition(rules.shipped_rules(), "baseline")
+    _define("method", name, {**usual, **flags})
+
+
+def model(name: str, flags: Mapping[str, Any]) -> None:
+    """Register fairseq's flags as a `--model`. They must hold its --arch."""
+    if "--arch" not in flags:
+        raise InputError(f"the model {name!r} needs an --arch")
+    _define("model", name, flags)
+
+
+def _define(axis: str, name: str, flags: Mapping[str, Any]) -> None:
+    if name in rules.known_values(rules.shipped_rules(), axis):
+        raise InputError(f"the {axis} {name!r} already exists; choose another name")
+    for flag in flags:
+        check_flag(flag)
+    checked = {flag: checked_value(flag, value) for flag, value in flags.items()}
+    rules.DEFINITIONS[axis].add(name, checked, sys._getframe(2).f_globals["__name__"])
+
+
+def _check_named(name: object, kind: str) -> None:
+    if not isinstance(name, str):
+        raise InputError(f'give it a name, as in @met_lab.{kind}("mine")')

@@ -1,0 +1,168 @@
+"""Two systems' outputs on the same rows, side by side."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from rapidfuzz.distance import Indel
+
+from data_prep.base.errors import InputError
+from data_prep.base.matching import percent
+from data_prep.base.pairs import Sentence
+from data_prep.base.validation import Frozen
+from data_prep.formats import TARGET_FORMATS, TargetFormat
+from met_lab.experiment.record import AXES
+from met_lab.experiment.results import Result
+from met_lab.reporting import statistics
+from met_lab.reporting.differences import differing
+from met_lab.reporting.rows import Row
+from met_lab.scoring.predictions import Prediction
+from met_lab.scoring.score import Score
+
+Units = Callable[[Sentence], Sentence]
+_CASES_SHOWN = 5
+_MARKED = {"same": "%s", "extra": "[-%s-]", "missing": "{+%s+}"}
+
+
+class Change(Frozen):
+    """A row that one of the two has right, and the other wrong."""
+
+    id: int
+    case: str
+    gained: bool
+    source: str
+    reference: str
+    # The wrong one's.
+    output: str
+    diff: str
+
+
+class CaseChange(Frozen):
+    case: str
+    total: int
+    gained: int
+    lost: int
+    difference: float
+
+
+class Comparison(Frozen):
+    """B against A. Its fields are the keys of `met compare --json`."""
+
+    a: float
+    b: float
+    total: int
+    difference: float
+    gained: int
+    lost: int
+    # McNemar's exact test, and the 95% interval of a bootstrap over rows.
+    p: float
+    interval: tuple[float, float] | None
+    # Where the two signatures, or the two runs' settings, differ.
+    differs: list[str]
+    # From the largest gain to the largest loss.
+    cases: list[CaseChange] = Field(repr=False)
+    changes: list[Change] = Field(repr=False)
+
+
+def token_diff(row: Prediction, units: Units = tuple) -> Iterator[tuple[str, str]]:
+    """Stretches of text, each the `same`, `missing` from the output, or `extra` in it."""
+    wanted, produced = (units(tuple(text.split())) for text in (row.reference, row.output))
+    for step in Indel.opcodes(wanted, produced):
+        if step.tag == "insert":
+            yield "extra", " ".join(produced[step.dest_start : step.dest_end])
+        else:
+            kind = "same" if step.tag == "equal" else "missing"
+            yield kind, " ".join(wanted[step.src_start : step.src_end])
+
+
+def _change(row: Prediction, gained: bool, units: Units) -> Change:
+    diff = " ".join(_MARKED[kind] % text for kind, text in token_diff(row, units))
+    return Change(**row._asdict(), gained=gained, diff=diff)
+
+
+def units_of(score: Score) -> Units:
+    return TARGET_FORMATS.get(score.conditions.get("format", ""), TargetFormat()).units
+
+
+def _differs(a: Score, b: Score) -> list[str]:
+    def facts(run: Result) -> dict[str, Any]:
+        names = {axis: run.setting[axis] for axis in AXES}
+        return {**names, "seed": run.seed, **Row({run.seed: run}).facts()}
+
+    if isinstance(a, Result) and isinstance(b, Result):
+        found = differing(facts(b), facts(a))
+    else:
+        found = differing(b.conditions, a.conditions)
+    return [f"{name} {ours} vs {theirs}" for name, (ours, theirs) in found.items()]
+
+
+def compare_scores(score_a: Score, score_b: Score) -> Comparison:
+    a, b, units = score_a.predictions(), score_b.predictions(), units_of(score_a)
+    if [(row.source, row.reference) for row in a] != [(row.source, row.reference) for row in b]:
+        raise InputError(
+            f"the two were scored on other rows ({len(a):,} and {len(b):,} of them), so they "
+            "cannot be paired; for output files, give the same --data"
+        )
+    pairs = list(zip(a, b, strict=True))
+    changes = [
+        _change(y if x.correct else x, y.correct, units) for x, y in pairs if x.correct != y.correct
+    ]
+    moved, totals = (
+        Counter((row.case, row.gained) for row in changes),
+        Counter(row.case for row in a),
+    )
+    cases = [
+        CaseChange(
+            case=case,
+            total=total,
+            gained=moved[case, True],
+            lost=moved[case, False],
+            difference=percent(moved[case, True] - moved[case, False], total),
+        )
+        for case, total in totals.items()
+        if any(totals)
+    ]
+    first, second = (np.array([[100.0 * row.correct for row in side]]) for side in (a, b))
+    test = statistics.bootstrap(second, first, is_paired=True)
+    gained = sum(row.gained for row in changes)
+    return Comparison(
+        a=first.mean(),
+        b=second.mean(),
+        total=len(a),
+        difference=second.mean() - first.mean(),
+        gained=gained,
+        lost=len(changes) - gained,
+        p=statistics.mcnemar_p(gained, len(changes) - gained),
+        interval=(test.low, test.high) if test else None,
+        differs=_differs(score_a, score_b),
+        cases=sorted(cases, key=lambda case: -case.difference),
+        changes=changes,
+    )
+
+
+def describe(found: Comparison, rows_shown: int) -> Iterator[str]:
+    for gained, verb, wrong in ((True, "gains", "A"), (False, "loses", "B")):
+        rows = [row for row in found.changes if row.gained == gained]
+        if shown := rows[:: max(1, len(rows) // max(1, rows_shown))][:rows_shown]:
+            share = f"{len(shown)} of {len(rows):,}"
+            yield f"rows that B {verb} ({share}), with {wrong}'s [-extra-] and {{+missing+}} tokens"
+        for row in shown:
+            yield f"  {row.id} {row.case}".rstrip() + f": {row.source}\n      {row.diff}"
+    for verb, cases in (
+        ("gained", [case for case in found.cases if case.difference > 0]),
+        ("lost", [case for case in reversed(found.cases) if case.difference < 0]),
+    ):
+        if cases:
+            yield f"cases that {verb} most"
+        for case in cases[:_CASES_SHOWN]:
+            counts = f"+{case.gained} -{case.lost} of {case.total}"
+            yield f"  {case.difference:+7.2f}  {case.case} ({counts})"
+    if found.differs:
+        yield f"B differs from A in: {'; '.join(found.differs)}"
+    counts = f"B gains {found.gained:,} rows and loses {found.lost:,}, of {found.total:,}"
+    yield f"A {found.a:.2f}%, B {found.b:.2f}%; {counts}"
+    interval = " [{:+.2f}, {:+.2f}]".format(*found.interval) if found.interval else ""
+    test = f"p = {found.p:.3g} (McNemar's test over rows, which says nothing of other seeds)"
+    yield f"B - A: {found.difference:+.2f}{interval}, {test}"

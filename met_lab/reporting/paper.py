@@ -1,0 +1,134 @@
+"""One table across benchmarks, for a paper: methods as rows, and data as columns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from data_prep.augmenters.base import RECOMBINING, STRICT
+from data_prep.base.errors import InputError, choose
+from met_lab.experiment.results import EXTERNAL
+from met_lab.experiment.yaml_files import read_yaml
+from met_lab.reporting import tables
+from met_lab.reporting.rows import Row, Section
+from met_lab.reporting.tables import Findings, Table
+
+_SIGNIFICANT = "†"
+
+
+def read_labels(path: Path) -> dict[str, str]:
+    entries = read_yaml(path).mapping("a file of labels")
+    return {name: node.scalars(name)[0].text or name for name, node in entries.items()}
+
+
+def _shared_options(findings: Findings) -> dict[str, Any]:
+    """Those of all our own rows, which one note can give."""
+    rows = [row for s in findings.sections for row in s.rows if row.setting["method"] != EXTERNAL]
+    first = rows[0].options if rows else {}
+    return {k: v for k, v in first.items() if all(row.options.get(k) == v for row in rows)}
+
+
+def _names(findings: Findings) -> dict[Row, str]:
+    rows, shared = [row for s in findings.sections for row in s.rows], _shared_options(findings)
+    sizes = {row.setting["size"] for row in rows} - {""}
+    names = {}
+    for row in rows:
+        own = replace(row, options={k: v for k, v in row.options.items() if k not in shared})
+        names[row] = f"{own.name} {row.setting['size'] * (len(sizes) > 1)}".strip()
+    return names
+
+
+def _in_order(names: list[str], labels: Mapping[str, str]) -> list[str]:
+    """Those with a label first, in the labels' order."""
+    chosen = [labels[name] for name in labels if name in names]
+    return list(dict.fromkeys([*chosen, *(name for name in names if name not in labels)]))
+
+
+def _cell(row: Row, findings: Findings) -> tuple[str, str]:
+    """The mean, and all that follows it."""
+    difference = findings.differences.get(row)
+    rest = "" if row.std is None else f" ± {row.std:.1f}"
+    rest += _SIGNIFICANT * bool(difference and difference.is_significant)
+    last = tables.last_text(row, findings.metric, digits=1)
+    return f"{row.mean:.1f}", rest + f" ({last})" * bool(last)
+
+
+def table(findings: Findings, labels: Mapping[str, str]) -> Table:
+    names = _names(findings)
+    for name in labels:
+        choose(
+            "row or data",
+            name,
+            dict.fromkeys([*names.values(), *(s.data for s in findings.sections)]),
+        )
+    label = {row: labels.get(name, name) for row, name in names.items()}
+    columns = _in_order([section.data for section in findings.sections], labels)
+    grid, bold = [["", *columns]], {}
+    for track in (STRICT, RECOMBINING):
+        sections = [section for section in findings.sections if section.track == track]
+        if sections and track == RECOMBINING:
+            grid.append(["Recombining: training may hold test inputs"])
+        cells = _by_place(sections, label, labels)
+        for line in _in_order([names[row] for s in sections for row in s.rows], labels):
+            grid.append([line])
+            for column in columns:
+                row = cells.get((line, column))
+                mean, rest = _cell(row, findings) if row else ("", "")
+                rivals = (other for (_, where), other in cells.items() if where == column)
+                if row and mean == f"{max(other.mean for other in rivals):.1f}":
+                    bold[len(grid) - 1, len(grid[-1])] = mean
+                grid[-1].append(mean + rest)
+    title = findings.metric_name[0].upper() + findings.metric_name[1:]
+    return Table(title, grid, list(_notes(findings, label, labels)), bold)
+
+
+def _by_place(
+    sections: list[Section], label: Mapping[Row, str], labels: Mapping[str, str]
+) -> dict[tuple[str, str], Row]:
+    cells: dict[tuple[str, str], Row] = {}
+    for section in sections:
+        for row in section.rows:
+            place = label[row], labels.get(section.data, section.data)
+            if cells.setdefault(place, row) is not row:
+                raise InputError(
+                    f"two rows would fill the cell {place[0]!r} on {place[1]!r}; they have the "
+                    "same label or other test rows, so give other labels or fewer folders"
+                )
+    return cells
+
+
+def _notes(
+    findings: Findings, label: Mapping[Row, str], labels: Mapping[str, str]
+) -> Iterator[str]:
+    placed = [(r, labels.get(s.data, s.data)) for s in findings.sections for r in s.rows]
+    counts = sorted({len(row.values) for row, _ in placed})
+    seeds = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
+    tests = dict.fromkeys(each.test.name for each in findings.differences.values() if each.test)
+    text = f"Mean ± standard deviation over {seeds} seeds; the highest is bold."
+    if any(tables.last_text(row, findings.metric) for row, _ in placed):
+        text += " In parentheses, the last update, which no test data chose."
+    if tests:
+        text += (
+            f" {_SIGNIFICANT}: differs from its baseline at p < 0.05 ({'; '.join(tests)}), with "
+            "Holm's correction in each column. A method's baseline is plain training on the same "
+            "data; an augmentation's is none."
+        )
+    yield text
+    if shared := Row(options=_shared_options(findings)).options_text:
+        yield f"Our runs all have {shared}."
+    yield from tables.gathered(
+        (subject, remark)
+        for row, data in placed
+        for subject, remark in _remarks(row, label[row], data, findings)
+    )
+    yield from tables.unplaced_notes(findings)
+
+
+def _remarks(row: Row, label: str, data: str, findings: Findings) -> Iterator[tuple[str, str]]:
+    cell = f"{label} on {data}"
+    yield from ((label, caveat) for caveat in row.first.caveats)
+    yield from ((cell, f"some seeds {why.replace('unf', 'are unf')}") for why in row.lacking)
+    if (difference := findings.differences.get(row)) and difference.unnamed:
+        yield cell, "other settings than its baseline's, which the full report names"
+    if search := row.first.conditions.get("search", "").replace("unknown", ""):
+        yield cell, f"not plain search ({search})"

@@ -1,0 +1,70 @@
+"""The papers' figures, to stand beside ours."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from met_lab.experiment.recipes import Setting
+from met_lab.reporting.rows import Row
+
+# With another value of one of these, a run is another row of a paper's table.
+_DEFINING = {
+    "variants": None,
+    "primitives": None,
+    "train": None,
+    "target_format": "plain",
+    "--met-loss": "sentence",
+    "--met-weight": None,
+    "--attention-values": "embeddings",
+    "--embedding-noise": 1.0,
+    "--tie-output-embeddings": False,
+}
+
+
+class Published(NamedTuple):
+    mean: float
+    std: float
+    source: str
+    subset: str
+
+
+@cache
+def _figures() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())
+
+
+def _comparable(value: Any) -> Any:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return value
+
+
+def _defining(options: dict[str, Any]) -> dict[str, Any]:
+    # NAME.variants says the same as variants.
+    options = {name.rpartition(".")[2]: value for name, value in options.items()}
+    return {name: _comparable(options.get(name, usual)) for name, usual in _DEFINING.items()}
+
+
+def published_figure(row: Row, metric: str) -> Published | None:
+    if metric not in ("exact_match", "dev_exact_match"):
+        return None
+    return figure_for(row.first.overrides | row.setting, "dev" if "dev" in metric else "test")
+
+
+def figure_for(setting: Setting, subset: str) -> Published | None:
+    """The figure for `subset` (test or dev) if there is one, else for the other."""
+    names = [setting.get(axis) for axis in ("benchmark", "model", "augment", "method")]
+    found = [
+        Published(row[4], row[5], table["source"], table.get("subset", "test"))
+        for table in _figures()["tables"]
+        for row in table["rows"]
+        if row[:4] == names and _defining(dict(*row[6:])) == _defining(setting)
+    ]
+    return max(found, key=lambda figure: figure.subset == subset, default=None)
+
+
+def other_methods(benchmark: str | None) -> str | None:
+    return _figures()["other_methods"].get(benchmark)

@@ -1,0 +1,243 @@
+"""Finding results, and grouping them into the rows and sections of a report."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from data_prep.augmenters.base import RECOMBINING, STRICT
+from data_prep.base.errors import InputError
+from data_prep.build.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
+from met_lab.experiment.flags import as_words, canonical
+from met_lab.experiment.record import AXES
+from met_lab.experiment.results import EXTERNAL, FAILURE, RESULT, Result, read_result
+
+_NOT_OPTIONS = (*AXES, "benchmark", *SUBSET_FILES, *COLUMN_OPTIONS)
+# What came of an augmenter's options, or what the options of `met prepare` already show.
+_OUTCOMES = ("primitives", "new_rows", "derived_percent", "max_frequency", "min_count")
+_SHOWN_ELSEWHERE = (*_NOT_OPTIONS, "variants", "copies")
+_METHOD_ORDER = ("baseline", "maml", "met", "met_meta", "met_maml")
+
+
+@dataclass(eq=False)
+class Row:
+    """Runs that differ in their seed alone."""
+
+    runs: dict[int, Result] = field(default_factory=dict)
+    values: dict[int, float] = field(default_factory=dict)
+    # Its seeds that have no result: how many `failed`, and how many are `unfinished`.
+    lacking: Counter[str] = field(default_factory=Counter)
+    options: dict[str, Any] = field(default_factory=dict)
+    number: int = 0
+
+    @property
+    def first(self) -> Result:
+        return self.runs[min(self.runs)]
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        return self.first.setting
+
+    @property
+    def options_text(self) -> str:
+        shown = {name: "off" if value is False else value for name, value in self.options.items()}
+        return " ".join(as_words(shown))
+
+    @property
+    def name(self) -> str:
+        parts = [self.setting[axis] for axis in ("model", "augment", "method")]
+        kept = (part for part in parts if part not in ("none", EXTERNAL))
+        return " ".join(filter(None, [*kept, self.options_text]))
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.values.values())
+
+    @property
+    def std(self) -> float | None:
+        return stdev(self.values.values()) if len(self.values) > 1 else None
+
+    def facts(self) -> dict[str, Any]:
+        """All that is known of how its runs were made, by name."""
+        result = self.first
+        options, conditions = result.options, result.conditions
+        augmenters = {
+            f"{name}.{option}": value
+            for name, settings in options.augmentation.items()
+            for option, value in settings.items()
+            if option not in _OUTCOMES
+        }
+        given = options.prepare | {k: v for k, v in result.setting.items() if k in FILE_OPTIONS}
+        in_both = options.train.keys() & options.generate.keys()
+        return {
+            **{k: v for k, v in given.items() if v is not False and k not in _SHOWN_ELSEWHERE},
+            **augmenters,
+            "training rows": result.data_hashes.get("train", "")[:6],
+            "dev rows": result.data_hashes.get("valid", "")[:6],
+            **options.train,
+            **{
+                f"{flag} in decoding" if flag in in_both else flag: value
+                for flag, value in options.generate.items()
+                if value != options.train.get(flag)
+            },
+            **{f"contents of {flag}": digest for flag, digest in result.identity.files.items()},
+            **{name: conditions[name] for name in ("select", "search") if name in conditions},
+            "code": result.identity.code[:6] or "unrecorded",
+            "plugin code": result.identity.plugins[:6] or None,
+        }
+
+
+@dataclass
+class Section:
+    """Rows with the same test rows and in one track, which alone may be compared."""
+
+    data: str
+    track: str
+    rows: list[Row]
+
+
+def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
+    """The folders of runs, finished or not, also behind links."""
+    for place, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(place)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders.sort()
+        if RESULT in files or FAILURE in files or {"train.log", "lock"} <= set(files):
+            yield Path(place)
+
+
+def find_runs(paths: Iterable[Path]) -> tuple[list[Result], list[Path]]:
+    """The results, and the folders of runs that have none."""
+    results, lacking, seen = [], [], set[str]()
+    for path in paths:
+        if path.is_file():
+            results.append(read_result(path))
+            continue
+        if not next(_walk(path, set()), None):
+            raise InputError(f"{path} holds no {RESULT}; `met run` writes one for each run")
+        for run in _walk(path, seen):
+            if (run / RESULT).exists():
+                results.append(read_result(run / RESULT))
+            else:
+                lacking.append(run)
+    if not results:
+        raise InputError(f"no run has finished, so there is no {RESULT} yet")
+    return results, lacking
+
+
+def why_lacking(folder: Path) -> str:
+    return "failed" if (folder / FAILURE).exists() else "unfinished"
+
+
+def _metric_value(result: Result, metric: str) -> float:
+    value: Any = result.metrics.get(metric)
+    if value is None:
+        value = result
+        for key in metric.split(".", 2):
+            value = (value if isinstance(value, dict) else getattr(value, "__dict__", {})).get(key)
+        value = getattr(value, "exact_match", value)
+    if not isinstance(value, int | float):
+        raise InputError(f"{result.folder / RESULT} has no number called {metric!r}")
+    return value
+
+
+def _row_key(result: Result) -> str:
+    flags = [canonical(result.options.train), canonical(result.options.generate)]
+    names = [result.data, *(result.setting[axis] for axis in AXES)]
+    code = result.identity.model_dump(exclude={"data"})
+    return json.dumps([names, flags, result.data_hashes, result.signature, code], sort_keys=True)
+
+
+def _rows(results: Iterable[Result], metric: str) -> list[Row]:
+    rows: dict[str, Row] = {}
+    for result in sorted(results, key=lambda result: result.seed):
+        row, value = rows.setdefault(_row_key(result), Row()), _metric_value(result, metric)
+        # A copy of a run counts once; a rerun is no new seed either.
+        if row.values.setdefault(result.seed, value) != value:
+            raise InputError(
+                f"{row.runs[result.seed].folder} and {result.folder} are the same setting and "
+                "seed with different scores; report one of them"
+            )
+        row.runs.setdefault(result.seed, result)
+    return list(rows.values())
+
+
+def _track(row: Row, peers: Sequence[Row]) -> str:
+    """The audit overrules a claim to be strict: no test input may have been added to training."""
+    audits = [peer.first.audit for peer in peers if peer.first.audit]
+    given = min((audit.get("in_unaugmented_training", 0) for audit in audits), default=0)
+    leaks = (row.first.audit or {}).get("in_training", 0) > given
+    return RECOMBINING if leaks or row.first.track == RECOMBINING else STRICT
+
+
+def _order(row: Row) -> tuple:
+    model, size, augment, method = (row.setting[axis] for axis in AXES)
+    rank = _METHOD_ORDER.index(method) if method in _METHOD_ORDER else len(_METHOD_ORDER)
+    return (
+        method == EXTERNAL,
+        size,
+        model,
+        augment != "none",
+        augment,
+        rank,
+        method,
+        row.options_text,
+    )
+
+
+def _name_options(rows: Sequence[Row]) -> None:
+    """What was asked for; and what else it takes to tell two rows apart."""
+    several_sources = (
+        len({(row.setting.get("benchmark"), row.setting.get("train")) for row in rows}) > 1
+    )
+    twins: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        given = row.first.overrides | row.setting
+        row.options = {k: v for k, v in given.items() if k not in _NOT_OPTIONS}
+        if "train" in given and (several_sources or "benchmark" in given):
+            row.options["train"] = given["train"]
+        twins.setdefault((row.name, row.setting["size"]), []).append(row)
+    for alike in twins.values():
+        facts = [row.facts() for row in alike]
+        names = [
+            n
+            for n in dict.fromkeys(n for f in facts for n in f)
+            if len({str(f.get(n)) for f in facts}) > 1
+        ]
+        for row, own in zip(alike, facts, strict=True):
+            told = {name: own[name] for name in names if own.get(name) is not None}
+            last_resort = {
+                "prepared": row.first.data_hashes.get("prepared_files", row.first.signature)
+            }
+            row.options |= told if names or len(alike) == 1 else last_resort
+
+
+def sections_of(results: Sequence[Result], lacking: Sequence[Path], metric: str) -> list[Section]:
+    by_test: dict[str, list[Row]] = {}
+    cells = Counter((folder.resolve().parent, why_lacking(folder)) for folder in lacking)
+    for row in _rows(results, metric):
+        by_test.setdefault(row.first.conditions.get(row.first.subset, ""), []).append(row)
+        own = {result.folder.resolve().parent for result in row.runs.values()}
+        for (cell, why), count in cells.items():
+            row.lacking += Counter({why: count * (cell in own)})
+    grouped: dict[tuple[str, str, str], list[Row]] = {}
+    for test, peers in by_test.items():
+        # Benchmarks that share a test set stand apart. A user's own files join the first.
+        benchmarks = sorted({row.first.data for row in peers if "benchmark" in row.setting})
+        shared = benchmarks[0] if benchmarks else ", ".join(sorted({r.first.data for r in peers}))
+        for row in peers:
+            data = row.first.data if "benchmark" in row.setting else shared
+            grouped.setdefault((data, _track(row, peers), test), []).append(row)
+    sections = [Section(data, track, rows) for (data, track, _), rows in grouped.items()]
+    for section in sections:
+        _name_options(section.rows)
+        section.rows.sort(key=_order)
+        for number, row in enumerate(section.rows, 1):
+            row.number = number
+    return sorted(sections, key=lambda section: (section.data, section.track != STRICT))

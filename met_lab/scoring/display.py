@@ -1,0 +1,36 @@
+"""A score for a person to read."""
+
+from collections.abc import Iterator
+
+from met_lab.scoring.score import Score
+
+
+def describe(score: Score) -> Iterator[str]:
+    """The last line is the exact match."""
+    for grouping, groups in score.by.items():
+        yield f"by {grouping}"
+        width = max(map(len, groups))
+        for name, part in groups.items():
+            yield f"  {name:{width}}  {part.exact_match:6.2f}  ({part.correct}/{part.total})"
+    if (errors := score.errors) and (repeats := score.repeats_training_target):
+        yield f"errors: {errors['primitive']:.2f} primitive, {errors['structural']:.2f} structural"
+        yield (
+            f"repeat a training target: {repeats['outputs']:.2f} of outputs "
+            f"({repeats['wrong_outputs']:.2f} wrongly), {repeats['references']:.2f} of references"
+        )
+    if audit := score.audit:
+        yield (
+            f"leaks: {audit['in_training']} test inputs in training; a substituted word "
+            f"reaches {audit['reachable_by_substitution']} more"
+        )
+    if score.bleu is not None:
+        yield f"BLEU {score.bleu:.2f}, chrF {score.chrf:.2f}"
+    yield from (f"{name}: {value:.2f}" for name, value in score.metrics.items())
+    yield f"signature: {score.signature}"
+    yield headline(score)
+
+
+def headline(score: Score) -> str:
+    return (
+        f"exact match on {score.subset} ({score.correct}/{score.total}): {score.exact_match:.2f}%"
+    )

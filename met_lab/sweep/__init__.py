@@ -1,1 +1,0 @@
-"""`met run`: from a grid of settings to finished runs."""

@@ -1,0 +1,116 @@
+"""A finished run as a function from the user's text to the user's text."""
+
+import json
+import os
+import sys
+import unicodedata
+import warnings
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils, utils
+from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.tasks import TASK_REGISTRY
+
+from data_prep.base import errors
+from data_prep.base.errors import InputError
+from data_prep.base.plugins import PluginNames, load_plugins
+from data_prep.build.folder import PreparedFolder
+from data_prep.formats import UNCONVERTED
+from data_prep.readers.rows import tokenize
+from met_plugin.refusals import as_an_exception
+
+_ROWS_AT_ONCE = 128
+
+
+class Predictor:
+    """Made by `met_plugin.load`. `model` is the fairseq model, which may be moved to a GPU."""
+
+    def __init__(self, model: Any, task: Any, search: Namespace, folder: PreparedFolder) -> None:
+        from data_prep.benchmarks import find_target_format
+
+        self.model, self._task, self._search = model.eval(), task, search
+        benchmark = folder.manifest["options"].get("benchmark")
+        self._decode = find_target_format(folder.manifest["target_format"], benchmark).decode
+
+    def predict(self, sentences: Iterable[str]) -> list[str]:
+        """One output for each sentence. A word that training lacks gets a warning."""
+        if isinstance(sentences, str):
+            raise TypeError("predict takes a list of sentences, not one string")
+        sources = [
+            tokenize(unicodedata.normalize("NFC", text), "source", Path("the input"), number)
+            for number, text in enumerate(sentences, 1)
+        ]
+        known = self._task.source_dictionary
+        if unknown := dict.fromkeys(word for row in sources for word in row if word not in known):
+            listed = ", ".join(list(unknown)[:10]) + ", ..." * (len(unknown) > 10)
+            warnings.warn(
+                f"training lacks these words, so they mean nothing: {listed}", stacklevel=2
+            )
+        outputs: list[tuple[str, ...]] = []
+        for start in range(0, len(sources), _ROWS_AT_ONCE):
+            batch = sources[start : start + _ROWS_AT_ONCE]
+            outputs += map(self._decode, self._generate(batch), batch)
+        if malformed := sum(output[:1] == (UNCONVERTED,) for output in outputs):
+            text = f"{malformed} outputs are malformed, and begin with {UNCONVERTED}"
+            warnings.warn(text, stacklevel=2)
+        return [" ".join(output) for output in outputs]
+
+    def _generate(self, sources: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+        task, known = self._task, self._task.source_dictionary
+        rows = [torch.tensor([*map(known.index, source), known.eos()]) for source in sources]
+        dataset = task.build_dataset_for_inference(rows, list(map(len, rows)))
+        sample = dataset.collater([dataset[row] for row in range(len(rows))])
+        device = next(self.model.parameters()).device
+        sample = utils.apply_to_sample(lambda part: part.to(device), sample)
+        generator = task.build_generator([self.model], self._search)
+        beams = task.inference_step(generator, [self.model], sample)
+        best = dict(zip(sample["id"].tolist(), beams, strict=True))
+        texts = (task.target_dictionary.string(best[row][0]["tokens"]) for row in range(len(rows)))
+        return [tuple(text.split()) for text in texts]
+
+
+def load(run: str | os.PathLike, *, plugin: PluginNames = None) -> Predictor:
+    """The checkpoint that a run scored. `run` is a seed's folder, or a result of met_lab.run."""
+    load_plugins(plugin)
+    run = Path(run).resolve()
+    if not (run / "result.json").is_file():
+        raise InputError(f"{run} has no result.json; give a finished run's folder, as .../seed1")
+    result = json.loads((run / "result.json").read_bytes())
+    which = "last" if result["dev_exact_match"] is None else "best"
+    if not (path := run / f"checkpoints/checkpoint_{which}.pt").is_file():
+        raise InputError(f"{path} is missing")
+    train, generate = (result["options"][stage] for stage in ("train", "generate"))
+    for flag, registry in (("--arch", ARCH_MODEL_REGISTRY), ("--task", TASK_REGISTRY)):
+        if train[flag] not in registry:
+            raise InputError(f"{run} has {flag} {train[flag]}; give the plugin that defines it")
+    state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+    saved = state["cfg"].task
+    # The sweep may have moved as a whole.
+    beside = run.parent.parent.parent / "data" / Path(saved.data).name
+    folder = PreparedFolder(beside if beside.is_dir() else Path(saved.data))
+    saved.data = str(folder.path)
+    kinds = {"--beam": int, "--lenpen": float, "--max-len-a": float, "--max-len-b": int}
+    search = {f[2:].replace("-", "_"): k(generate[f]) for f, k in kinds.items() if generate.get(f)}
+    if cap := generate.get("--max-output-length"):
+        saved.max_output_length = int(cap)
+    with as_an_exception():
+        (model,), _, task = checkpoint_utils.load_model_ensemble_and_task([str(path)], state=state)
+    return Predictor(model, task, Namespace(**search), folder)
+
+
+def main() -> None:
+    """The process behind `met predict`: RUN, and a JSON list of sentences on standard input."""
+
+    def predict() -> None:
+        with warnings.catch_warnings(record=True) as caught:
+            predictor = load(sys.argv[1])
+            caught.clear()
+            outputs = predictor.predict(json.load(sys.stdin))
+        ours = [str(warning.message) for warning in caught if warning.filename == __file__]
+        print(json.dumps({"outputs": outputs, "warnings": ours}))
+
+    errors.run_command(predict)

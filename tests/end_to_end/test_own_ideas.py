@@ -1,0 +1,67 @@
+"""The example plugin and the manual's Python page, with the real fairseq commands."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import met_lab
+import met_plugin
+from met_lab.experiment.results import read_result
+from tests.helpers import FORMAT_2, ROOT, SAMPLES, TINY, planned, run
+
+pytestmark = [pytest.mark.end_to_end, pytest.mark.usefixtures("warm")]
+
+IDEAS = ROOT / "examples/my_ideas.py"
+
+
+def test_the_example_adds_one_of_each_kind_and_its_report_needs_no_plugin(tmp_path):
+    assert len(IDEAS.read_text().splitlines()) < 60
+    ideas = "reverse --model stock_lstm --method focal --augment swap --set swap.share=0.25"
+    rest = "--dev-fraction 0 --threads 1 --out", tmp_path, "-- --max-update 5 --max-len-b 4"
+    run("met run --plugin", IDEAS, ideas, *rest)
+    (result,) = (json.loads(path.read_text()) for path in tmp_path.rglob("result.json"))
+    assert result["options"]["augmentation"] == {"swap": {"share": 0.25, "new_rows": 74}}
+    assert "criterion: FocalCriterion" in next(tmp_path.rglob("train.log")).read_text()
+    (row,) = met_lab.report(tmp_path, metric="first_token").rows
+    named = [row[key] for key in ("data", "model", "augment", "method", "options", "track")]
+    assert named[:4] == ["reverse", "stock_lstm", "swap", "focal"]
+    assert "swap.share 0.25" in named[4] and named[5] == "recombining"
+
+
+def test_the_manuals_python_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
+    ):
+        exec(block, names)
+    assert names["comparison"].difference == pytest.approx(
+        names["met"].exact_match - names["baseline"].exact_match
+    )
+    assert (len(names["outputs"]), names["score"].exact_match) == (2, 100)
+    assert r"\begin{tabular}" in (tmp_path / "table.tex").read_text()
+    assert "capitals" in met_lab.report("runs/toy")._repr_html_()
+
+
+def test_a_cell_that_fairseq_refuses_is_found_before_any_trains(tmp_path):
+    (tmp_path / "grid.yaml").write_text("grids:\n- model: lstm\n  --hidden-dim: [8, 9, 0]")
+    files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
+    grid = {"recipe": tmp_path / "grid.yaml", "out": tmp_path, **files}
+    shutil.copytree(TINY, planned(**grid)[0].data_folder)
+    with pytest.raises(met_lab.InputError, match=r"grid\.yaml, line 3: --hidden-dim must be 1 or"):
+        met_lab.run(**grid)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_predict_takes_and_gives_the_users_own_text(tmp_path):
+    moved = shutil.copytree(FORMAT_2, tmp_path / "moved")
+    (folder,) = moved.glob("runs/*lstm*/seed1")
+    row = read_result(folder / "result.json").predictions()[0]
+    done = run("met predict", folder, input=f"\ufeff {row.source}\r\n\r\nwalk slowly\r\n")
+    first, blank, _ = done.stdout.splitlines()
+    assert (first, blank, "(" in first, "\uffed" in done.stdout) == (row.output, "", True, False)
+    assert done.stderr == "warning: training lacks these words, so they mean nothing: slowly\n"
+    with pytest.raises(met_lab.InputError, match=r"has no result\.json"):
+        met_plugin.load(moved)

@@ -39,7 +39,8 @@ def _turn(row: Row, styles: Sequence[str]) -> str:
 
 
 def _label(row: Row, width: int = 48) -> str:
-    name = row.name if len(row.name) <= width else row.name[: width - 1] + "…"
+    # The end is kept, since the last options are what tells rows apart.
+    name = row.name if len(row.name) <= width else f"{row.name[:20]}…{row.name[21 - width :]}"
     return printable(f"#{row.number} {name}")
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
-from met_lab.reporting.tables import Table
+from met_lab.reporting.tables import Table, listed
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -21,7 +21,7 @@ _LATEX = {
 }
 _SHARED = ("model", "size", "augment", "options", "n", "test")
 _BELOW_A_LATEX_TABLE = ("size", "n", "test", "leaks")
-_LATEX_ROWS_TO_A_PAGE = 40
+_LATEX_ROWS_TO_A_PAGE, _LATEX_DATA_TO_A_PAGE = 40, 5
 
 
 def printable(text: str) -> str:
@@ -40,7 +40,7 @@ def _texts(table: Table, escape: Callable[[str], str], bold: str) -> Iterator[li
         yield cells
 
 
-def _folded(table: Table) -> Table:
+def folded(table: Table) -> Table:
     """What all rows share goes in the title, so that the rest has room."""
     if table.grid[0][0] != "#":
         return table
@@ -60,7 +60,7 @@ def print_tables(tables: Sequence[Table], file: IO[str] | None = None) -> None:
     console = Console(file=file, highlight=False, emoji=False, force_jupyter=False)
     if not console.is_terminal:
         console.width = 1_000
-    for table in map(_folded, tables):
+    for table in map(folded, tables):
         headings, *rows = _texts(table, markup.escape, "[bold]TEXT[/]")
         shown = RichTable(
             box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
@@ -114,15 +114,39 @@ def _narrowed(table: Table) -> Table:
         rows: dict[str, list[str]] = {}
         for number, cell in enumerate(cells, 1):
             rows.setdefault(cell, []).append(f"#{number}")
-        each = (f"{cell} ({', '.join(where)})" for cell, where in rows.items() if cell)
+        each = (f"{cell} ({listed(where)})" for cell, where in rows.items() if cell)
         details.append(f"{name.capitalize()}: {cells[0] if len(rows) == 1 else '; '.join(each)}.")
     kept = zip(*(c for c in columns if c[0] not in _BELOW_A_LATEX_TABLE), strict=True)
     return table._replace(grid=list(map(list, kept)), notes=[*details, *table.notes])
 
 
+def _in_blocks(table: Table) -> Iterator[Table]:
+    """A paper's table with many columns as several, each with the rows that it fills."""
+    width = len(table.grid[0])
+    if table.grid[0][0] == "#":
+        yield table
+        return
+    for start in range(1, width, _LATEX_DATA_TO_A_PAGE):
+        end = start + _LATEX_DATA_TO_A_PAGE
+        kept = [y for y, line in enumerate(table.grid) if len(line) == 1 or any(line[start:end])]
+        kept = kept[:-1] if len(table.grid[kept[-1]]) == 1 else kept
+        yield Table(
+            table.title + " (continued)" * (start > 1),
+            [table.grid[y][:1] + table.grid[y][start:end] for y in kept],
+            table.notes * (end >= width),
+            {
+                (kept.index(y), x - start + 1): t
+                for (y, x), t in table.bold.items()
+                if start <= x < end
+            },
+        )
+
+
 def _latex(tables: Sequence[Table], legend: str) -> str:
     lines = [r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit."]
-    for number, table in enumerate(_narrowed(_folded(table)) for table in tables):
+    for number, table in enumerate(
+        part for each in tables for part in _in_blocks(_narrowed(folded(each)))
+    ):
         headings, *cells = _texts(table, _latex_text, r"\textbf{TEXT}")
         across = rf"\midrule\multicolumn{{{len(headings)}}}{{l}}{{\emph{{TEXT}}}}"
         rows = [across.replace("TEXT", r[0]) if len(r) == 1 else " & ".join(r) for r in cells]

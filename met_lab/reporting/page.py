@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from met_lab.experiment.results import PREDICTIONS
 from met_lab.reporting import charts, tables
 from met_lab.reporting.comparison import token_diff, units_of
+from met_lab.reporting.formats import folded
 from met_lab.reporting.rows import Row, Section
 from met_lab.reporting.tables import Findings, Table
 from met_lab.scoring.predictions import Prediction, read_predictions
@@ -59,7 +60,7 @@ def render_page(findings: Findings, paper: Table | None) -> str:
     )
     sections = (
         {
-            "table": table,
+            "table": folded(table),
             "charts": _charts(findings.metric, section),
             "errors": map(_errors, section.rows),
         }

@@ -121,12 +121,13 @@ def _notes(
         for row, data in placed
         for subject, remark in _remarks(row, label[row], data, findings)
     )
+    if caveats := dict.fromkeys(text for row, _ in placed for text in row.first.caveats):
+        yield f"Caveats: {'; '.join(caveats)}."
     yield from tables.unplaced_notes(findings)
 
 
 def _remarks(row: Row, label: str, data: str, findings: Findings) -> Iterator[tuple[str, str]]:
     cell = f"{label} on {data}"
-    yield from ((label, caveat) for caveat in row.first.caveats)
     yield from ((cell, f"some seeds {why.replace('unf', 'are unf')}") for why in row.lacking)
     if (difference := findings.differences.get(row)) and difference.unnamed:
         yield cell, "other settings than its baseline's, which the full report names"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -179,16 +180,10 @@ def _track(row: Row, peers: Sequence[Row]) -> str:
 def _order(row: Row) -> tuple:
     model, size, augment, method = (row.setting[axis] for axis in AXES)
     rank = _METHOD_ORDER.index(method) if method in _METHOD_ORDER else len(_METHOD_ORDER)
-    return (
-        method == EXTERNAL,
-        size,
-        model,
-        augment != "none",
-        augment,
-        rank,
-        method,
-        row.options_text,
-    )
+    # Numbers by their value: every second part is one.
+    parts = re.split(r"(\d+(?:\.\d+)?(?:e-\d+)?)", row.options_text)
+    options = [float(part) if at % 2 else part for at, part in enumerate(parts)]
+    return method == EXTERNAL, size, model, augment != "none", augment, rank, method, options
 
 
 def _name_options(rows: Sequence[Row]) -> None:

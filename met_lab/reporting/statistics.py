@@ -11,7 +11,6 @@ from scipy import stats
 
 LEVEL = 0.05
 _PERMUTATIONS = 200_000
-_RESAMPLES = 1_000
 
 
 class Test(NamedTuple):
@@ -74,6 +73,7 @@ def bootstrap(ours: np.ndarray, theirs: np.ndarray, is_paired: bool) -> Test | N
     Resampling both as they stand would count the noise of single cells three times, and too
     little of the spread of a few seeds. So each axis is resampled at its unbiased spread
     (as in Menzel, 2021), and the interval is t's, around the bootstrap's standard error.
+    For a mean, that error is known over all resamples, so none need be drawn.
     """
     sides = [ours - theirs] if is_paired else [ours, -theirs]
     rows = ours.shape[1]
@@ -86,22 +86,10 @@ def bootstrap(ours: np.ndarray, theirs: np.ndarray, is_paired: bool) -> Test | N
     spread = np.var(by_row, ddof=1)
     share = max(0, 1 - noise / spread) if spread else 0
     samples = [_widened(by_row) * math.sqrt(share), *map(_widened, by_seed)]
+    # That of the mean of a resample.
     variances = [float(np.var(sample)) / len(sample) for sample in samples]
-    error, freedom = 0.0, 1.0
-    if sum(variances) > 1e-18:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of a part without spread.
-            resampled = stats.bootstrap(
-                samples,
-                lambda *parts, axis: sum(part.mean(axis) for part in parts),
-                n_resamples=_RESAMPLES,
-                batch=50,
-                method="percentile",
-                random_state=0,
-            )
-        error = resampled.standard_error
-        parts = zip(variances, samples, strict=True)
-        freedom = sum(variances) ** 2 / sum(v**2 / (len(sample) - 1) for v, sample in parts)
+    parts = sum(v**2 / (len(sample) - 1) for v, sample in zip(variances, samples, strict=True))
+    error, freedom = math.sqrt(sum(variances)), sum(variances) ** 2 / parts if parts else 1
     over = "rows" if not by_seed else "seeds and rows"
     over += ", of one side's seeds alone" * (0 < len(by_seed) < len(sides))
     return _t_test(f"bootstrap over {over}", float(np.mean(by_row)), error, freedom)

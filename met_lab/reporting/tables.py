@@ -123,12 +123,21 @@ def _cells(row: Row, findings: Findings) -> list[str]:
     ]
 
 
+def listed(subjects: Iterable[str]) -> str:
+    """Three or more rows in turn are a range, as `#2 to #9`."""
+    runs: list[list[str]] = []
+    for subject in subjects:
+        follows = subject[1:].isdecimal() and runs and runs[-1][-1] == f"#{int(subject[1:]) - 1}"
+        runs[-1].append(subject) if follows else runs.append([subject])
+    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)
+
+
 def gathered(remarks: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Each distinct remark once, after all that it is about."""
     subjects: dict[str, dict[str, None]] = {}
     for subject, text in remarks:
         subjects.setdefault(text, {})[subject] = None
-    return (f"{', '.join(about)}: {text}." for text, about in subjects.items())
+    return (f"{listed(about)}: {text}." for text, about in subjects.items())
 
 
 def _remarks(row: Row, difference: Difference | None) -> Iterator[str]:

@@ -51,13 +51,10 @@ def simulated(rng, seeds, rows, gain, by_seed, by_row, share_seeds):
     ("seeds", "by_seed", "by_row", "is_paired"),
     [(5, 0.1, 0.5, True), (5, 0.3, 0.2, False), (3, 0.05, 0.5, True), (1, 0, 0.5, True)],
 )
-def test_the_bootstrap_covers_95_percent_and_rejects_5(
-    seeds, by_seed, by_row, is_paired, monkeypatch
-):
-    """253 rows, as GeoQuery has. With 500 trials, each share is known to about a point."""
-    monkeypatch.setattr(statistics, "_RESAMPLES", 150)
+def test_the_bootstrap_covers_95_percent_and_rejects_5(seeds, by_seed, by_row, is_paired):
+    """253 rows, as GeoQuery has. With 1,000 trials, each share is known to about 0.7 points."""
     rng, covered, rejected = np.random.default_rng(0), [], []
-    for gain in [0, 0.2] * 500:
+    for gain in [0, 0.2] * 1_000:
         ours, theirs, truth = simulated(rng, seeds, 253, gain, by_seed, by_row, is_paired)
         test = statistics.bootstrap(ours, theirs, is_paired)
         if gain:
@@ -67,6 +64,18 @@ def test_the_bootstrap_covers_95_percent_and_rejects_5(
     print(f"covered {np.mean(covered):.3f}, rejected {np.mean(rejected):.3f}")
     assert 0.925 <= np.mean(covered) <= 0.975
     assert 0.025 <= np.mean(rejected) <= 0.075
+
+
+def test_the_bootstrap_agrees_with_drawing_seeds_and_rows():
+    """With many seeds, and little noise in single cells, its corrections vanish."""
+    rng = np.random.default_rng(0)
+    gains = rng.normal(0, 2, (60, 1)) + rng.normal(1, 4, 200) + rng.normal(0, 1, (60, 200))
+    draws = [
+        gains[rng.integers(60, size=60)][:, rng.integers(200, size=200)].mean()
+        for _ in range(3_000)
+    ]
+    test = statistics.bootstrap(gains, np.zeros_like(gains), is_paired=True)
+    assert (test.low, test.high) == pytest.approx(np.percentile(draws, [2.5, 97.5]), abs=0.06)
 
 
 def test_tests_over_seeds_hold_their_level_and_holm_that_of_a_table():

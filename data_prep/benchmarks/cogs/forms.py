@@ -28,7 +28,7 @@ def _can_join(target: Sentence) -> bool:
     return not is_primitive(target)
 
 
-_CAVEAT = "the target format `{}` was written with knowledge of COGS"
+_CAVEAT = "the {} target format was written with knowledge of COGS"
 FORMATS = {
     "plain": TargetFormat(join=joined, can_join=_can_join),
     "short": TargetFormat(

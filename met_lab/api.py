@@ -62,7 +62,7 @@ def _plan(
     seeds: int | None = None,
     recipe: Place | None = None,
     hyperparameters: Place | None = None,
-    flags: Mapping[str, Any] | str | None = None,
+    flags: Mapping[str, Any] | Sequence[str] | str | None = None,
     cpu: bool = False,
     plugin: PluginNames = None,
     set: Mapping[str, Any] | None = None,
@@ -71,15 +71,18 @@ def _plan(
     load_plugins(plugin)
     if "seed" in options:
         raise InputError("give seeds, which is how many each setting gets")
-    flags = parse_flags(shlex.split(flags)) if isinstance(flags, str) else dict(flags or {})
+    if not isinstance(flags, Mapping):
+        flags = parse_flags(
+            shlex.split(flags) if isinstance(flags, str) else list(map(str, flags or ()))
+        )
     for flag in flags:
         check_flag(flag)
     asked = {"benchmark": benchmark, **options, **(set or {}), "--cpu": cpu or None}
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     axes = {}
-    for name, value in (given | flags).items():
+    for name, value in {**given, **flags}.items():
         is_axis = isinstance(value, list | range) and name != "primitives"
-        is_axis |= isinstance(value, tuple) and not name.startswith("--")
+        is_axis |= isinstance(value, tuple) and not (name.startswith("--") or "." in name)
         if is_axis and not value:
             raise InputError(f"{name} is an empty list")
         axes[name] = [Value(checked_value(name, each)) for each in (value if is_axis else [value])]

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import NamedTuple, TypeVar
 
 from data_prep.base.errors import InputError
+from data_prep.base.source_code import with_imports
 
 T = TypeVar("T")
 
@@ -30,9 +31,13 @@ class Plugin(NamedTuple):
     path: Path | None
 
     def files(self) -> list[Path]:
-        if self.path and self.path.is_dir():
-            return sorted(self.path.rglob("*.py"))
-        return [self.path] if self.path else []
+        """With the modules beside it that it imports, unless those are other installed ones."""
+        if not self.path:
+            return []
+        own = sorted(self.path.rglob("*.py")) if self.path.is_dir() else [self.path]
+        if (folder := self.path.parent).name in ("site-packages", "dist-packages"):
+            return own
+        return with_imports(own, folder, apart=[folder / name for name in OUR_PACKAGES])
 
 
 _NOTEBOOK = Plugin("a notebook or script", "__main__", None)
@@ -134,11 +139,14 @@ def _execute(plugin: Plugin) -> None:
 
 
 def _load(plugin: Plugin) -> None:
-    source, is_new = _source(plugin), plugin not in LOADED
+    with blaming(plugin.path.parent if plugin.path else plugin.name):
+        source, is_new = _source(plugin), plugin not in LOADED
     if LOADED.get(plugin) == source:
         return
-    if not is_new and plugin.path and plugin.path.is_dir():
-        raise InputError(f"the plugin {plugin.name} has changed since it was loaded; restart")
+    files = set() if is_new else set(map(str, plugin.files()))
+    for name, module in list(sys.modules.items()) if files else ():
+        if getattr(module, "__dict__", {}).get("__file__") in files:
+            del sys.modules[name]
     for registry in _registries:
         for name in [name for name, origin in registry.origins.items() if origin == plugin]:
             del registry[name], registry.origins[name]

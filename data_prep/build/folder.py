@@ -99,7 +99,8 @@ class PreparedFolder:
     def lines(self, subset: str, side: str) -> list[str]:
         name = text_name(subset, side)
         if not self.has(name):
-            raise InputError(f"{self.path} has no subset {subset!r}")
+            known = ", ".join(self.manifest["hashes"])
+            raise InputError(f"the data has no subset {subset!r}; choose from {known}")
         self.verify(name)
         return (self.path / name).read_text(encoding="utf-8").split("\n")[:-1]
 

@@ -1,6 +1,8 @@
 """The options of `met prepare`: declared and checked once, for commands, recipes and Python."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -130,12 +132,24 @@ class PrepareOptions(Frozen):
 OPTION_NAMES = tuple(name for name in PrepareOptions.model_fields if name != "by_augmenter")
 
 
+def _forms(value: Any) -> Iterator[Any]:
+    """Text may stand for a list or a tuple, as `a,b` or as JSON."""
+    yield value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            yield json.loads(value)
+        yield value.split(",")
+
+
 def checked_option(name: str, value: Any) -> Any:
     """The value of an option, or of NAME.OPTION, in its proper type."""
     if "." in name:
         owner, _, option = name.partition(".")
         model = choose("augmenter", owner, AUGMENTERS).options
         choose(f"option of {owner}", option, model.model_fields)
+        for form in _forms(value):
+            with suppress(InputError):
+                return checked(model, option, form, flag(name))
         return checked(model, option, value, flag(name))
     choose("option", name, dict.fromkeys(OPTION_NAMES))
     value = checked(PrepareOptions, name, value, flag(name))

@@ -46,7 +46,7 @@ def run_command(
     slurm_option: Annotated[
         list[str] | None, option("An sbatch option, NAME or NAME=VALUE; repeatable.", panel=_WHERE)
     ] = None,
-    reuse: Annotated[bool, option("Take finished runs that other code made.", "--reuse")] = False,
+    reuse: Annotated[bool, option("Take the runs of another met-plugin.", "--reuse")] = False,
     dry_run: Annotated[bool, option("Print a script instead.", "--dry-run")] = False,
     plugins: Plugins = None,
     own: Assignments = None,

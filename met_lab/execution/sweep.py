@@ -10,7 +10,7 @@ from met_lab.execution import devices, local, machine, preflight
 from met_lab.execution.execute import is_finished
 from met_lab.execution.slurm_options import submitit_parameters
 from met_lab.experiment.record import Run
-from met_lab.experiment.results import RESULT
+from met_lab.experiment.results import RESULT, read_result, update_metrics
 
 
 class Outcome(NamedTuple):
@@ -21,10 +21,13 @@ class Outcome(NamedTuple):
 
 
 def _by_other_code(run: Run) -> Path | None:
-    """The newest finished run with the same options and flags."""
+    """The newest finished run that differs in nothing but the code of met-plugin or fairseq."""
     found = run.folder.parent.parent.glob(f"{run.stem}*/seed{run.seed}/{RESULT}")
-    newest = max(found, key=lambda path: path.stat().st_mtime, default=None)
-    return newest and newest.parent
+    for path in sorted(found, key=lambda path: -path.stat().st_mtime):
+        theirs = read_result(path).identity
+        if (theirs.plugins, theirs.files) == (run.identity.plugins, run.identity.files):
+            return path.parent
+    return None
 
 
 def carry_out(
@@ -40,6 +43,8 @@ def carry_out(
     untrained = {run.folder: run for run in runs if not (run.folder / RESULT).exists()}
     older = {folder: old for folder, run in untrained.items() if (old := _by_other_code(run))}
     reused = older if reuse else {}
+    for folder, old in reused.items():
+        update_metrics(read_result(old / RESULT), untrained[folder].scorers)
     # All first seeds come first, so that a table fills evenly.
     pending = [r for r in sorted(runs, key=lambda r: r.seed) if r.folder not in reused]
     pending = [run for run in pending if not is_finished(run)]
@@ -48,7 +53,7 @@ def carry_out(
     _tell(f"runs: {counts}" + f", {rescored} to score again" * bool(rescored))
     if older:
         advice = "their results are taken" if reuse else "--reuse takes those results instead"
-        _tell(f"note: {len(older)} of them have run before with other code or files; {advice}")
+        _tell(f"note: {len(older)} of them have run before with other code of met-plugin; {advice}")
     failures = _do(pending, len(runs), jobs, threads, slurm) if pending else {}
     return [Outcome(r, reused.get(r.folder, r.folder), failures.get(r.folder)) for r in runs]
 

@@ -8,7 +8,7 @@ from data_prep.base.pairs import Pair, hash_pairs
 from data_prep.build.audit import audit_leaks
 from data_prep.build.folder import PreparedFolder
 from data_prep.readers import read_pairs
-from met_lab.experiment.identity import digest
+from met_lab.experiment.identity import Fingerprints, digest
 from met_lab.experiment.record import Options
 from met_lab.experiment.results import EXTERNAL, Result, facts_of_data, write_result
 from met_lab.scoring.score import Score
@@ -19,6 +19,8 @@ def keep(
 ) -> Result:
     if score.subset != "test":
         raise InputError(f"a report holds scores on test, not on {score.subset}")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}")
     given, facts = folder.manifest["options"], facts_of_data(folder, Options())
     data = given.get("benchmark") or given["train"]
     setting = {"model": name, "size": "", "augment": given["augment"], "method": EXTERNAL}
@@ -38,4 +40,5 @@ def keep(
     place = out / "runs" / f"{slug}-{digest([setting, facts['data_hashes']])}" / f"seed{seed}"
     if (place / "result.json").exists():
         raise InputError(f"{place} already holds a score; give another --seed, or remove it")
+    facts["scorers"] = Fingerprints().scorers()
     return write_result(place, score, facts | {"data": data, "setting": setting, "seed": seed})

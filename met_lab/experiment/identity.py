@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from data_prep.augmenters import AUGMENTERS, find_augmenters
-from data_prep.base import storage
+from data_prep.base import source_code, storage
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import LOADED, Plugin, Registry
 from data_prep.base.validation import Frozen
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.options import FILE_OPTIONS, PrepareOptions
-from met_lab.experiment import source_code
 from met_lab.experiment.flags import Flags
+from met_lab.experiment.plugin_code import plugin_text, registers_with_fairseq
 from met_lab.scoring.metrics import METRICS
 
 _COMPONENT_FLAGS = "--arch --criterion --task --optimizer --lr-scheduler --bpe --tokenizer"
@@ -39,11 +39,12 @@ def user_dir() -> Path:
 class Identity(Frozen):
     """Digests. Each is empty where a result does not record it."""
 
-    # The code that prepares, ours and the plugins', and what those plugins are given or give.
+    # Our code that prepares, with the contents of the data's files.
     data: str = ""
     # Our code that trains and decodes, with its architectures' defaults; and fairseq's version.
     code: str = ""
-    plugins: str = ""
+    # The plugins' code, by the flag that names it; under `data`, with what it is given or gives.
+    plugins: dict[str, str] = {}
     # By the flag that names it.
     files: dict[str, str] = {}
 
@@ -69,15 +70,15 @@ def metric_plugins() -> dict[str, Plugin]:
     return _origins(METRICS, METRICS)
 
 
-def _components(flags: Iterable[Flags]) -> set[str]:
-    return {str(each[flag]) for each in flags for flag in _COMPONENT_FLAGS.split() if flag in each}
-
-
-def training_plugins(*flags: Flags) -> list[Plugin]:
-    """Only these are loaded into fairseq, so no other can change the run."""
-    names = _components(flags)
-    on_disk = (plugin for plugin in LOADED if plugin.path and plugin.path.exists())
-    return [plugin for plugin in on_disk if source_code.registers_with_fairseq(plugin, names)]
+def training_plugins(flags: Flags) -> dict[str, list[Plugin]]:
+    """By the flag that needs them. Only these are loaded, so no other can change the run."""
+    on_disk = [plugin for plugin in LOADED if plugin.path and plugin.path.exists()]
+    found = {
+        flag: [plugin for plugin in on_disk if registers_with_fairseq(plugin, str(flags[flag]))]
+        for flag in _COMPONENT_FLAGS.split()
+        if flag in flags
+    }
+    return {flag: plugins for flag, plugins in found.items() if plugins}
 
 
 class Fingerprints:
@@ -119,34 +120,35 @@ class Fingerprints:
                     found[name] = self._contents(path)
         return found
 
-    def _of_data(self, options: PrepareOptions) -> str:
+    def _of_data_plugins(self, options: PrepareOptions) -> dict[str, str]:
         plugins = data_plugins(options)
-        code = [source_code.plugin_text(plugin, {name}) for name, plugin in plugins.items()]
+        code = [plugin_text(plugin, name) for name, plugin in plugins.items()]
         pairs = self._pairs(options.benchmark) if options.benchmark in plugins else None
         settings = {
             f"{name}.{option}": value
             for name in plugins.keys() & AUGMENTERS.keys()
             for option, value in AUGMENTERS[name].options(**options.for_augmenter(name))
         }
-        files = {name: getattr(options, name) for name in FILE_OPTIONS}
-        ours = self._ours("data_prep/build/prepare.py")
-        return digest([ours, code, pairs, self._named_files(settings | files)])
+        return {"data": digest([code, pairs, self._named_files(settings)])} if plugins else {}
 
     def identity(self, options: PrepareOptions, train: Flags, generate: Flags) -> Identity:
-        names = _components([train, generate])
-        code = [source_code.plugin_text(p, names) for p in training_plugins(train, generate)]
+        flags, files = generate | train, {name: getattr(options, name) for name in FILE_OPTIONS}
+        components = {
+            flag: digest(sorted(plugin_text(plugin, str(flags[flag])) for plugin in plugins))
+            for flag, plugins in training_plugins(flags).items()
+        }
         return Identity(
-            data=self._of_data(options),
+            data=digest([self._ours("data_prep/build/prepare.py"), self._named_files(files)]),
             code=digest([self._ours("met_plugin/__init__.py"), _fairseq_version()]),
-            plugins=digest(sorted(code)) if code else "",
+            plugins=self._of_data_plugins(options) | components,
             files=self._named_files(train) | self._named_files(generate),
         )
 
     def scorers(self) -> dict[str, str]:
         """The code behind each plugin's metric, and under `exact_match` all of ours."""
+        on_disk = {name: plugin for name, plugin in METRICS.origins.items() if plugin.path}
         return {"exact_match": self._ours("met_lab/scoring/score.py")} | {
-            name: digest(source_code.plugin_text(plugin, {name}))
-            for name, plugin in metric_plugins().items()
+            name: digest(plugin_text(plugin, name)) for name, plugin in on_disk.items()
         }
 
 

@@ -123,7 +123,9 @@ def _first_run(cell: Cell, rules: Sequence[Rule], out: Path, now: Fingerprints) 
         prepare=options,
         plugins=Plugins(
             prepare=sorted({plugin.name for plugin in identity.data_plugins(options).values()}),
-            train=[plugin.name for plugin in identity.training_plugins(train, generate)],
+            train=sorted(
+                {p.name for ps in identity.training_plugins(generate | train).values() for p in ps}
+            ),
             score=sorted({plugin.name for plugin in identity.metric_plugins().values()}),
         ),
         scorers=now.scorers(),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from data_prep.base.errors import InputError
-from data_prep.build.options import FILE_OPTIONS, checked_option
+from data_prep.build.options import FILE_OPTIONS, SHARED_OPTIONS, checked_option
 from met_lab.experiment.flags import check_flag
 from met_lab.experiment.yaml_files import Node, read_yaml
 
@@ -41,7 +41,7 @@ class Recipe:
 
     def cells(self, overrides: Grid) -> Iterator[Cell]:
         """Every combination of each grid's lists, after `overrides` replace its entries."""
-        grids = [{**grid, **overrides} for grid in self.grids]
+        grids = [overridden(grid, overrides) for grid in self.grids]
         runs = self.seeds * sum(math.prod(map(len, grid.values())) for grid in grids)
         if runs > MAX_RUNS:
             raise InputError(f"the grid has {runs:,} runs, above the limit of {MAX_RUNS:,}")
@@ -50,6 +50,12 @@ class Recipe:
                 given = {k: v for k, v in zip(grid, values, strict=True) if v.value is not None}
                 places = {name: each.place for name, each in given.items() if each.place}
                 yield Cell({name: each.value for name, each in given.items()}, places)
+
+
+def overridden(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """A later `copies` also replaces an earlier `concat.copies`."""
+    replaced = later.keys() & SHARED_OPTIONS
+    return {k: v for k, v in earlier.items() if k.partition(".")[2] not in replaced} | {**later}
 
 
 def option_name(key: str) -> str:
@@ -107,5 +113,7 @@ def _grid(grid: Node, folder: Path) -> Grid:
             value = node.value if name.startswith("--") else node.text
             with node.blamed():
                 value = folder / value if name in FILE_OPTIONS and value else value
-                axes[name].append(Value(checked_value(name, value), node.place))
+                value = checked_value(name, value)
+            is_an_augmenters_file = "." in name and isinstance(value, Path)
+            axes[name].append(Value(folder / value if is_an_augmenters_file else value, node.place))
     return axes

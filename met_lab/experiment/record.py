@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
 
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import VARIABLE
 from data_prep.base.validation import Frozen
 from data_prep.build.options import PrepareOptions, flag
 from met_lab.experiment.flags import Flags, as_words
-from met_lab.experiment.identity import Fingerprints, Identity, user_dir
+from met_lab.experiment.identity import Fingerprints, Identity, digest, user_dir
 
 # fairseq seeds each update with seed + update, so near seeds would share their random numbers.
 SEED_SPACING = 1_000_000
@@ -85,8 +86,9 @@ class Run(Record):
 
     @property
     def data_folder(self) -> Path:
+        code = digest([self.identity.data, self.identity.plugins.get("data")])
         name = _slug(self.data[:40], self.prepare.augment, self.data_key)
-        return self.out / "data" / f"{name}-{self.identity.data[:6]}"
+        return self.out / "data" / f"{name}-{code[:6]}"
 
     @property
     def stem(self) -> str:
@@ -137,7 +139,8 @@ class Run(Record):
         words = ["met", "prepare", *filter(None, [given.pop("benchmark", None)])]
         for name, value in given.items():
             if "." in name:
-                words += ["--set", f"{name}={value}"]
+                text = value if isinstance(value, str | Path) else to_json(value).decode()
+                words += ["--set", f"{name}={text}"]
             else:
                 words += as_words({flag(name): value})
         return [*words, "--out", str(self.data_folder)]

@@ -17,8 +17,9 @@ from met_lab.experiment.identity import digest
 from met_lab.experiment.labels import method_that_runs
 from met_lab.experiment.record import AXES, Options, Record
 from met_lab.experiment.rules import shipped_rules
+from met_lab.scoring.metrics import METRICS
 from met_lab.scoring.predictions import Prediction, read_predictions, write_predictions
-from met_lab.scoring.score import Score
+from met_lab.scoring.score import Score, in_units
 
 FORMAT = "met-plugin result"
 FORMAT_VERSION = 2
@@ -111,9 +112,22 @@ def write_result(folder: Path, score: Score, facts: dict[str, Any]) -> Result:
         facts | dict(score) | {"rows_correct": packed(predictions), "folder": folder}
     )
     write_predictions(folder / PREDICTIONS, predictions)
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    storage.write_json(folder / RESULT, header | result.model_dump(mode="json"))
+    _store(result)
     return result
+
+
+def _store(result: Result) -> None:
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    storage.write_json(result.folder / RESULT, header | result.model_dump(mode="json"))
+
+
+def update_metrics(result: Result, scorers: dict[str, str]) -> None:
+    """Bring the plugins' metrics up to date from the kept predictions, and change nothing else."""
+    stale = {k: v for k, v in scorers.items() if k in METRICS and result.scorers.get(k) != v}
+    if stale:
+        sides = in_units(result.predictions(), result.conditions.get("format", ""))
+        metrics = result.metrics | {name: METRICS[name](*sides) for name in stale}
+        _store(result.model_copy(update={"metrics": metrics, "scorers": result.scorers | stale}))
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

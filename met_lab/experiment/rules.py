@@ -12,7 +12,7 @@ from data_prep.base.plugins import Registry
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.options import checked_option
 from met_lab.experiment.flags import Flags, by_stage, check_flag
-from met_lab.experiment.recipes import RUN_AXES, SHIPPED, Setting, option_name
+from met_lab.experiment.recipes import RUN_AXES, SHIPPED, Setting, option_name, overridden
 from met_lab.experiment.yaml_files import Node, read_yaml
 
 DEFAULTS = SHIPPED / "hyperparameters.yaml"
@@ -50,6 +50,8 @@ def _value(stage: str, key: str, node: Node) -> Any:
     with node.blamed():
         if stage != "prepare":
             check_flag(key)
+        if key == "augment":
+            raise InputError("a rule cannot choose the augmenter; give --augment")
         if isinstance(node.value, list) and not key.endswith("primitives"):
             raise InputError(f"a rule gives {key} one value; a list is for a recipe")
         if stage != "prepare" or node.value is None:
@@ -130,5 +132,5 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
                 for flag in owned.split():
                     stages["train"].pop(flag, None)
         for stage, flags in layer.items():
-            stages[stage].update(flags)
+            stages[stage] = overridden(stages[stage], flags)
     return stages

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from data_prep.augmenters.base import STRICT
 from met_lab.experiment.record import AXES
 from met_lab.experiment.results import EXTERNAL
 from met_lab.reporting import statistics
-from met_lab.reporting.rows import Row
+from met_lab.reporting.rows import Row, Section
 from met_lab.reporting.statistics import Test
 
-_METHOD_FLAG = re.compile("--(criterion|sentence-avg|(met|meta|maml)-)|plugin code")
+_METHOD_FLAG = re.compile("--(criterion|sentence-avg|(met|meta|maml)-)|code of --criterion")
 
 
 @dataclass
@@ -25,7 +26,13 @@ class Difference:
     bootstrap: Test | None
     # Each fact that differs and that the two rows' names do not show, as `name ours vs theirs`.
     unnamed: list[str]
+    # Whether the baseline stands in the strict track's table, and the row in the other.
+    across_tracks: bool = False
     holm_p: float | None = None
+
+    @property
+    def baseline_name(self) -> str:
+        return "strict " * self.across_tracks + f"#{self.baseline.number}"
 
     @property
     def is_significant(self) -> bool:
@@ -120,9 +127,17 @@ def _difference(row: Row, baseline: Row, metric: str) -> Difference:
     return Difference(baseline, row.mean - baseline.mean, test or bootstrap, bootstrap, unnamed)
 
 
-def differences_in(rows: Sequence[Row], metric: str) -> dict[Row, Difference]:
-    """For the rows that have a baseline among `rows`."""
-    found = {r: _difference(r, base, metric) for r in rows if (base := _baseline(r, rows))}
+def differences_in(
+    section: Section, sections: Sequence[Section], metric: str
+) -> dict[Row, Difference]:
+    """For the rows that have a baseline. An augmenter's may be in the strict track."""
+    same_rows = (s for s in sections if (s.data, s.test) == (section.data, section.test))
+    strict = [row for each in same_rows if each.track == STRICT for row in each.rows]
+    found = {}
+    for row in section.rows:
+        if baseline := _baseline(row, section.rows) or _baseline(row, strict):
+            found[row] = _difference(row, baseline, metric)
+            found[row].across_tracks = baseline not in section.rows
     tested = [(each, each.test.p) for each in found.values() if each.test]
     for (each, _), p in zip(tested, statistics.holm([p for _, p in tested]), strict=True):
         each.holm_p = p

@@ -63,6 +63,7 @@ def table(findings: Findings, labels: Mapping[str, str]) -> Table:
         )
     label = {row: labels.get(name, name) for row, name in names.items()}
     columns = _in_order([section.data for section in findings.sections], labels)
+    best = min if findings.metric.startswith(("errors.", "repeats_")) else max
     grid, bold = [["", *columns]], {}
     for track in (STRICT, RECOMBINING):
         sections = [section for section in findings.sections if section.track == track]
@@ -75,7 +76,7 @@ def table(findings: Findings, labels: Mapping[str, str]) -> Table:
                 row = cells.get((line, column))
                 mean, rest = _cell(row, findings) if row else ("", "")
                 rivals = (other for (_, where), other in cells.items() if where == column)
-                if row and mean == f"{max(other.mean for other in rivals):.1f}":
+                if row and mean == f"{best(other.mean for other in rivals):.1f}":
                     bold[len(grid) - 1, len(grid[-1])] = mean
                 grid[-1].append(mean + rest)
     title = findings.metric_name[0].upper() + findings.metric_name[1:]
@@ -104,7 +105,7 @@ def _notes(
     counts = sorted({len(row.values) for row, _ in placed})
     seeds = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
     tests = dict.fromkeys(each.test.name for each in findings.differences.values() if each.test)
-    text = f"Mean ± standard deviation over {seeds} seeds; the highest is bold."
+    text = f"Mean ± standard deviation over {seeds} seeds; the best is bold."
     if any(tables.last_text(row, findings.metric) for row, _ in placed):
         text += " In parentheses, the last update, which no test data chose."
     if tests:

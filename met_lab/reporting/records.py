@@ -15,12 +15,13 @@ from met_lab.reporting.tables import Findings
 
 Record = dict[str, Any]
 _UNPAIRED = "baseline_row difference interval_low interval_high p too_few_seeds"
-_TESTED = (
-    "test test_low test_high test_p holm_p bootstrap_low bootstrap_high bootstrap_p also_differs"
-)
+_TESTED = """against gain test test_low test_high test_p holm_p bootstrap_low bootstrap_high
+    bootstrap_p also_differs"""
 
 
-def _unpaired(row: Row, difference: Difference) -> list[Any]:
+def _unpaired(row: Row, difference: Difference | None) -> list[Any] | None:
+    if not difference or difference.across_tracks:
+        return None
     ours, theirs = list(row.values.values()), list(difference.baseline.values.values())
     low = high = difference.mean if min(len(ours), len(theirs)) > 1 else None
     if welch := statistics.welch(ours, theirs):
@@ -34,7 +35,19 @@ def _tested(difference: Difference) -> list[Any]:
     name, p, low, high = difference.test or [None] * 4
     _, rows_p, rows_low, rows_high = difference.bootstrap or [None] * 4
     unnamed = "; ".join(difference.unnamed)
-    return [name, low, high, p, difference.holm_p, rows_low, rows_high, rows_p, unnamed]
+    return [
+        difference.baseline_name,
+        difference.mean,
+        name,
+        low,
+        high,
+        p,
+        difference.holm_p,
+        rows_low,
+        rows_high,
+        rows_p,
+        unnamed,
+    ]
 
 
 def _named(keys: str, values: list[Any] | None) -> Record:
@@ -60,7 +73,7 @@ def records(findings: Findings) -> Iterator[Record]:
                 "n": len(row.values),
                 "seeds": list(row.values),
                 "values": list(row.values.values()),
-                **_named(_UNPAIRED, _unpaired(row, difference) if difference else None),
+                **_named(_UNPAIRED, _unpaired(row, difference)),
                 "published_mean": published and published.mean,
                 "published_std": published and published.std,
                 "published_subset": published and published.subset,

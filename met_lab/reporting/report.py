@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from data_prep.base import storage
-from data_prep.base.errors import choose
+from data_prep.base.errors import InputError, choose
 from met_lab.reporting import formats, paper, records, tables
 from met_lab.reporting.differences import differences_in
 from met_lab.reporting.rows import find_runs, sections_of
@@ -27,7 +27,9 @@ class Report:
     ) -> None:
         results, lacking = find_runs(paths)
         sections = sections_of(results, lacking, metric)
-        differences = {k: v for s in sections for k, v in differences_in(s.rows, metric).items()}
+        differences = {
+            k: v for s in sections for k, v in differences_in(s, sections, metric).items()
+        }
         placed = {result.folder.resolve().parent for result in results}
         unplaced = [folder for folder in lacking if folder.resolve().parent not in placed]
         self._findings = Findings(metric, sections, differences, unplaced)
@@ -44,6 +46,10 @@ class Report:
 
     def render(self, format: str = "md") -> str:
         choose("format", format, dict.fromkeys(FORMATS))
+        if self._paper and format in ("json", "svg"):
+            raise InputError(
+                f"the table for a paper has no {format}; leave out --paper and --labels"
+            )
         if format in ("csv", "json"):
             if self._paper and format == "csv":
                 return records.as_csv(self._paper.grid)

@@ -88,7 +88,7 @@ class Row:
             **{f"contents of {flag}": digest for flag, digest in result.identity.files.items()},
             **{name: conditions[name] for name in ("select", "search") if name in conditions},
             "code": result.identity.code[:6] or "unrecorded",
-            "plugin code": result.identity.plugins[:6] or None,
+            **{f"code of {k}": v[:6] for k, v in result.identity.plugins.items() if k != "data"},
         }
 
 
@@ -98,6 +98,8 @@ class Section:
 
     data: str
     track: str
+    # The hash of its test rows.
+    test: str
     rows: list[Row]
 
 
@@ -143,8 +145,9 @@ def _metric_value(result: Result, metric: str) -> float:
         for key in metric.split(".", 2):
             value = (value if isinstance(value, dict) else getattr(value, "__dict__", {})).get(key)
         value = getattr(value, "exact_match", value)
-    if not isinstance(value, int | float):
-        raise InputError(f"{result.folder / RESULT} has no number called {metric!r}")
+    if metric == "seed" or not isinstance(value, int | float):
+        hint = "; format 1 did not decode the last update" * (metric == "last_exact_match")
+        raise InputError(f"{result.folder / RESULT} has no number called {metric!r}{hint}")
     return value
 
 
@@ -214,6 +217,13 @@ def _name_options(rows: Sequence[Row]) -> None:
 
 
 def sections_of(results: Sequence[Result], lacking: Sequence[Path], metric: str) -> list[Section]:
+    versions = {r.scorers.get(metric): r.folder for r in results if metric in r.metrics}
+    if len(versions) > 1:
+        first, second, *_ = versions.values()
+        raise InputError(
+            f"{first} and {second} were scored by different code for {metric}; "
+            "start their commands again with the plugin, to score them anew"
+        )
     by_test: dict[str, list[Row]] = {}
     cells = Counter((folder.resolve().parent, why_lacking(folder)) for folder in lacking)
     for row in _rows(results, metric):
@@ -229,7 +239,7 @@ def sections_of(results: Sequence[Result], lacking: Sequence[Path], metric: str)
         for row in peers:
             data = row.first.data if "benchmark" in row.setting else shared
             grouped.setdefault((data, _track(row, peers), test), []).append(row)
-    sections = [Section(data, track, rows) for (data, track, _), rows in grouped.items()]
+    sections = [Section(*key, rows) for key, rows in grouped.items()]
     for section in sections:
         _name_options(section.rows)
         section.rows.sort(key=_order)

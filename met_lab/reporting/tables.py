@@ -96,7 +96,7 @@ def _comparison(difference: Difference | None) -> list[str]:
         return [""] * 6
     test = difference.test
     return [
-        f"{difference.mean:+.2f} vs #{difference.baseline.number}",
+        f"{difference.mean:+.2f} vs {difference.baseline_name}",
         test.name if test else "none",
         _interval(test),
         _p_text(test.p if test else None),
@@ -142,7 +142,7 @@ def gathered(remarks: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 def _remarks(row: Row, difference: Difference | None) -> Iterator[str]:
     if difference and difference.unnamed:
-        yield f"beside #{difference.baseline.number}, also {'; '.join(difference.unnamed)}"
+        yield f"beside {difference.baseline_name}, also {'; '.join(difference.unnamed)}"
     if difference and not difference.test:
         yield "no test, which takes seeds that differ on both sides, or each run's predictions"
     if not difference and row.setting["method"] not in ("baseline", EXTERNAL):

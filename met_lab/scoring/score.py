@@ -13,6 +13,7 @@ from data_prep.base.matching import cut_short_warning, percent
 from data_prep.base.pairs import Pair, Sentence, hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.folder import LEXICON, TARGET, PreparedFolder
+from data_prep.formats import TARGET_FORMATS, TargetFormat
 from data_prep.readers.word_tables import read_word_table
 from met_lab.scoring import analysis
 from met_lab.scoring.analysis import Tally
@@ -107,11 +108,11 @@ def _score(
     }
     facts = dict(analysis.tally(predictions))
     if not brief:
-        units = target_format_of(folder).units if folder else tuple
         benchmark = BENCHMARKS.get(folder.manifest["options"].get("benchmark")) if folder else None
         groups = benchmark.case_groups if benchmark else {}
-        outputs = [units(_tokens(row.output)) for row in predictions]
-        references = [units(_tokens(row.reference)) for row in predictions]
+        outputs, references = in_units(
+            predictions, folder.manifest["target_format"] if folder else ""
+        )
         measured = {name: metric(outputs, references) for name, metric in METRICS.items()}
         facts |= {name: measured.pop(name) for name in ("bleu", "chrf")} | {"metrics": measured}
         facts["by"] = analysis.breakdowns(predictions, list(map(len, references)), groups)
@@ -132,8 +133,16 @@ def signature_of(conditions: dict[str, str]) -> str:
     return "|".join(f"{name}:{value}" for name, value in conditions.items())
 
 
-def _tokens(text: str) -> Sentence:
-    return tuple(map(sys.intern, text.split()))
+def in_units(
+    rows: Sequence[Prediction], target_format: str
+) -> tuple[list[Sentence], list[Sentence]]:
+    """The outputs and the references, as metrics get them."""
+    units = TARGET_FORMATS.get(target_format, TargetFormat()).units
+
+    def tokens(text: str) -> Sentence:
+        return units(tuple(map(sys.intern, text.split())))
+
+    return [tokens(row.output) for row in rows], [tokens(row.reference) for row in rows]
 
 
 def _warnings(

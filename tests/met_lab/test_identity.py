@@ -150,3 +150,19 @@ def test_a_run_of_format_1_is_never_taken_in_silence_but_can_be_reused(lab, monk
     assert (status, "1 of them have run before with other code" in output) == (1, True)
     assert lab.run("--reuse --valid", files["valid"], flags=flags)[0] == 0
     assert json.loads((old / "result.json").read_text()) == stored
+
+    (scorer := lab.out / "scorer.py").write_text(
+        "import met_lab\nmet_lab.metric('one')(lambda *_: 1)"
+    )
+    lab.run("--reuse --plugin", scorer, "--valid", files["valid"], flags=flags)
+    migrated = json.loads((old / "result.json").read_text())
+    assert migrated["metrics"] == {"one": 100}
+    assert {key: migrated[key] for key in stored} == stored | {"format_version": 2}
+
+
+def test_reuse_never_takes_a_run_whose_file_has_changed(lab, tmp_path):
+    for text in ("old", "new"):
+        (tmp_path / "model.pt").write_text(text)
+        assert (
+            "1 to do" in lab.run("--reuse", flags=f"--finetune-from-model '{tmp_path}/model.pt'")[1]
+        )

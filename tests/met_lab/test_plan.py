@@ -168,6 +168,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
         ("- prepare: {variants: true}", "line 1: --variants should be a valid integer"),
         ("-\n  prepare: {variants: 3}", "line 2: --variants needs --augment"),
         ("-\n  train: {--max-update: many}", "line 2: --max-update must be a whole number"),
+        ("- prepare: {augment: concat}", "line 1: a rule cannot choose the augmenter"),
         (BOMB, "more than 100,000 values"),
         ("&a [*a]", "not YAML"),
     ],
@@ -244,3 +245,8 @@ def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():
     runs = planned(**TOY, augment=["none", "concat"], set={"concat.copies": [1, 2]})
     assert [run.setting.get("concat.copies") for run in runs] == [None, 1, 2]
     assert "--set concat.copies=2" in " ".join(runs[2].prepare_command())
+
+
+def test_the_command_line_beats_a_rule_for_one_augmenter(with_rules):
+    (run,) = with_rules("- prepare: {concat.copies: 5}", augment="concat", copies=2)
+    assert (run.prepare.for_augmenter("concat"), run.overrides) == ({"copies": 2}, {})

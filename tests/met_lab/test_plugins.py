@@ -131,3 +131,31 @@ def test_a_methods_own_flag_goes_to_it_alone(plugin):
     methods = ["baseline", "smoothed"]
     runs = planned("toy", model="lstm", method=methods, flags="--label-smoothing 0.2", plugin=path)
     assert [run.options.train.get("--label-smoothing") for run in runs] == [None, "0.2"]
+
+
+def test_an_edit_of_a_helper_counts_and_is_loaded(plugin, tmp_path):
+    plugin("from .core import VALUE", "helpers_of_idea/__init__.py")
+    path = plugin("from helpers_of_idea import VALUE\n" + METRIC.format("m", "VALUE"))
+    for seed, value in enumerate(["0.5", "0.25"]):
+        plugin(f"VALUE = {value}", "helpers_of_idea/core.py")
+        kept = met_lab.score(OUTPUT, data=TINY, plugin=path, out=tmp_path, name="a", seed=seed)
+        assert kept.metrics == {"m": 100 * float(value)}
+    with pytest.raises(InputError, match="scored by different code for m"):
+        met_lab.report(tmp_path, metric="m")
+
+
+def test_a_plugin_beside_our_packages_does_not_count_them(plugin):
+    plugin("", "met_lab/__init__.py")
+    load_plugins(path := plugin(METRIC.format("m", 1)))
+    assert METRICS.origins["m"].files() == [path]
+
+
+def test_tuples_and_paths_reach_the_preparing_process(plugin, tmp_path):
+    options = "span: tuple[int, int] = (1, 2), table: Path | None = None"
+    path = plugin("from pathlib import Path\n" + augmenter("pass").replace("n=1", options))
+    recipe = plugin("grids:\n- {augment: a, a.table: t.txt, a.span: '1,3'}", "there/grid.yaml")
+    table = plugin("", "there/t.txt")
+    (run,) = planned("toy", model="lstm", recipe=recipe, plugin=path)
+    given = dict(word.split("=") for word in run.prepare_command() if word.startswith("a."))
+    passed = PrepareOptions.of({"benchmark": "toy", "augment": "a", **given})
+    assert passed.for_augmenter("a") == {"span": (1, 3), "table": table}

@@ -89,6 +89,12 @@ def test_a_difference_names_all_that_differs(tmp_path):
     assert augmented["also_differs"] in met_lab.report(tmp_path).render("md")
 
 
+def test_an_edited_architecture_is_not_credited_to_the_method(tmp_path):
+    write_runs(tmp_path, [10], identity={"plugins": {"--arch": "old"}})
+    write_runs(tmp_path, [20], "met", identity={"plugins": {"--arch": "new", "--criterion": "own"}})
+    assert rows_of(tmp_path)[1]["also_differs"] == "code of --arch new vs old"
+
+
 def test_rows_with_other_dev_sets_are_told_apart(tmp_path):
     for valid in ("aaaaaaaa", "bbbbbbbb"):
         write_runs(tmp_path, [10], data_hashes={"valid": valid})
@@ -116,7 +122,7 @@ def test_the_two_tracks_stand_apart_and_say_what_knew_the_benchmark(tmp_path):
         write_runs(tmp_path, [10], named={"augment": augment})
     rows = rows_of(tmp_path)
     assert [row["track"] for row in rows] == ["strict", "strict", "recombining"]
-    assert rows[2]["difference"] is None
+    assert (rows[2]["difference"], rows[2]["against"], rows[2]["gain"]) == (None, "strict #1", 0)
     assert "#2: concat's bound on length was chosen with knowledge" in rows[0]["notes"]
     assert met_lab.report(tmp_path).render("md").count("recombining track") == 1
 

@@ -7,6 +7,7 @@ import torch
 
 from benchmarks import measurements
 from benchmarks.cases import make_ready
+from data_prep.base.processes import core_count
 from met_lab.execution import machine
 
 PARTS = {
@@ -29,7 +30,7 @@ def main() -> None:
     make_ready(work, arguments.pretraining)
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
     print(
-        f"{machine.processor_name()}, {machine.core_count()} cores, {device}; {machine.versions()}"
+        f"{machine.processor_name()}, {core_count()} cores, {device}; {machine.versions()}"
     )
     for name in arguments.only:
         print()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.timing import fairseq, run_timed
 from met_lab.execution.checkpoints import recover
-from met_lab.execution.machine import core_count
+from data_prep.base.processes import core_count
 
 STOCK_TRANSFORMER = " ".join(
     [

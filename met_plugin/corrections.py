@@ -16,6 +16,7 @@ from fairseq import options
 from fairseq.data import LanguagePairDataset, data_utils
 from fairseq.dataclass.configs import CommonConfig
 from fairseq.distributed import utils as distributed_utils
+from fairseq.optim.adam import Adam, FairseqAdam
 from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.search import DiverseBeamSearch
 from fairseq.sequence_generator import SequenceGenerator, SequenceGeneratorWithAlignment
@@ -25,6 +26,7 @@ from fairseq_cli import generate
 
 from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, SETTINGS_LINE
 from met_plugin.command_line import parse_and_check
+from met_plugin.fused_adam import FusedAdam, can_fuse, clip_gradients
 from met_plugin.refusals import OUT_OF_MEMORY, refuse
 
 logger = logging.getLogger(__name__)
@@ -183,6 +185,33 @@ def _heed_the_amp_flags(
     if common.amp_scale_window is not None:
         state["growth_interval"] = common.amp_scale_window
     optimizer.scaler.load_state_dict(state)
+
+
+# Speed
+
+
+@_corrects(FairseqAdam, "__init__", sign="= Adam(params")
+def _fuse_adam(original: Function, optimizer: Any, cfg: Any, *args: Any, **kwargs: Any) -> None:
+    """fairseq fuses it only with NVIDIA's apex. Its own loop is half a small GPU update."""
+    original(optimizer, cfg, *args, **kwargs)
+    wanted = type(optimizer.optimizer) is Adam and not getattr(cfg, "use_old_adam", False)
+    if wanted and can_fuse(optimizer.params):
+        optimizer.optimizer = FusedAdam(optimizer.optimizer.param_groups, **optimizer.optimizer_config)
+
+
+def _fused_gradients(optimizer: Any) -> list[torch.Tensor]:
+    found = [weight.grad.detach() for weight in optimizer.params if weight.grad is not None]
+    dense = not any(gradient.is_sparse for gradient in found)
+    return found if dense and isinstance(optimizer.optimizer, FusedAdam) else []
+
+
+@_corrects(FairseqAdam, "clip_grad_norm", sign="utils.clip_grad_norm_(")
+def _fuse_the_norm(
+    original: Function, optimizer: Any, max_norm: float, aggregate_norm_fn: Any = None
+) -> Any:
+    if gradients := _fused_gradients(optimizer):
+        return clip_gradients(gradients, max_norm, aggregate_norm_fn)
+    return original(optimizer, max_norm, aggregate_norm_fn)
 
 
 # Checkpoints

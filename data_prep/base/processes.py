@@ -44,3 +44,9 @@ def completed(command: Sequence[str], **options: Any) -> subprocess.CompletedPro
     with started(command, stdout=pipe, stderr=pipe, errors="replace", **options) as process:
         stdout, stderr = process.communicate()
     return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -11,6 +11,8 @@ from data_prep.base.pairs import Pair
 FORMAT = "met-plugin prepared folder"
 FORMAT_VERSION = 1
 MANIFEST, LEXICON, CLASSES = "manifest.json", "lexicon.tsv", "classes.tsv"
+# The entries of the words that augmenters made up.
+FRESH_LEXICON = "fresh_lexicon.tsv"
 SOURCE, TARGET = "src", "tgt"
 _MANIFEST_KEYS = (
     "files",

@@ -1,6 +1,5 @@
-"""The cores at hand, and the record of the machine that a result keeps."""
+"""The record of the machine that a result keeps."""
 
-import os
 import platform
 import re
 from contextlib import suppress
@@ -9,12 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from data_prep import __version__
-
-
-def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def processor_name() -> str:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from data_prep.base import processes
 from data_prep.base.errors import InputError
-from met_lab.execution import devices, local, machine, preflight
+from met_lab.execution import devices, local, preflight
 from met_lab.execution.execute import is_finished
 from met_lab.execution.slurm_options import submitit_parameters
 from met_lab.experiment.record import Run
@@ -78,7 +79,7 @@ def _do(
     threads: int | None,
     slurm: Sequence[str] | None,
 ) -> dict[Path, str]:
-    cores = machine.core_count()
+    cores = processes.core_count()
     if slurm is not None:
         from met_lab.execution.slurm import check_slurm, run_on_slurm
 

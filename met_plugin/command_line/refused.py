@@ -89,6 +89,11 @@ def _in_training(call: Call) -> Iterator[str]:
             yield f"--best-checkpoint-metric {metric} is not logged; {advice}choose from " + (
                 ", ".join(logged)
             )
+    if getattr(args, "met_bf16", False):
+        for flag in call.among("--amp --fp16 --bf16 --memory-efficient-*"):
+            yield f"--met-bf16 and {flag} are two precisions; choose one"
+        if args.criterion in ("met_meta", "maml"):
+            yield f"--criterion {args.criterion} needs fp32: bf16 rounds the inner step away"
     if args.curriculum and call.our_task:
         yield f"--curriculum needs sorted batches, and --task {args.task} draws them at random"
     if args.load_alignments and not any(call.folders[0].glob(f"{args.train_subset}.align.*")):

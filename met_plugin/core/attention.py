@@ -59,5 +59,5 @@ class HeadAttention(nn.Module):
         self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor
     ) -> tuple[Tensor, Tensor]:
         rows = self.position_rows(queries, keys)
-        weights = self.dropout(self.weights(queries, keys, bias, rows))
-        return self.average(weights, values, rows), weights
+        weights = self.weights(queries, keys, bias, rows)
+        return self.average(self.dropout(weights), values, rows), weights

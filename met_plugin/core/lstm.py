@@ -20,40 +20,63 @@ def lstm_cell(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return show.sigmoid() * cell.tanh(), cell
 
 
+def _reversed(x: Tensor, real: Tensor) -> Tensor:
+    """x (B, S, D) with each row's real tokens in reverse."""
+    place = (real.sum(1, keepdim=True) - real.cumsum(1))[:, :, None]
+    return x.gather(1, place.expand_as(x))
+
+
 class EncoderLayer(nn.Module):
-    def __init__(self, inputs: int, width: int) -> None:
+    def __init__(self, inputs: int, width: int, bidirectional: bool = False) -> None:
+        """With two directions, each has half the width."""
         super().__init__()
+        width //= 1 + bidirectional
         self.from_input = _lstm_weight(width, inputs)
         self.from_hidden = _lstm_weight(width, width)
         self.bias = _lstm_weight(width)
+        self.backwards = EncoderLayer(inputs, width) if bidirectional else None
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The hidden and cell states (B, S, D) after each of the inputs x (B, S, I)."""
+    def forward(self, x: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Outputs (B, S, D), and the last hidden and cell states (B, D), for x (B, S, I)."""
         hidden = cell = x.new_zeros(len(x), self.from_hidden.size(1))
         hiddens, cells = [], []
         for gates in linear(x, self.from_input, self.bias).unbind(1):
             hidden, cell = lstm_cell(gates + linear(hidden, self.from_hidden), cell)
             hiddens.append(hidden)
             cells.append(cell)
-        return torch.stack(hiddens, 1), torch.stack(cells, 1)
+        rows, last = torch.arange(len(x), device=x.device), real.sum(1) - 1
+        outputs = torch.stack(hiddens, 1)
+        hidden, cell = outputs[rows, last], torch.stack(cells, 1)[rows, last]
+        if self.backwards is not None:
+            more_outputs, more_hidden, more_cell = self.backwards(_reversed(x, real), real)
+            outputs = torch.cat([outputs, _reversed(more_outputs, real)], 2)
+            hidden, cell = torch.cat([hidden, more_hidden], 1), torch.cat([cell, more_cell], 1)
+        return outputs, hidden, cell
 
 
 class LstmEncoder(Encoder):
-    def __init__(self, vocabulary: int, layers: int, embed_dim: int, width: int, rate: float):
+    def __init__(
+        self,
+        vocabulary: int,
+        layers: int,
+        embed_dim: int,
+        width: int,
+        rate: float,
+        bidirectional: bool = False,
+    ) -> None:
         super().__init__()
         self.dropout = nn.Dropout(rate)
         self.embed = nn.Embedding(vocabulary, embed_dim)
         self.layers = nn.ModuleList(
-            EncoderLayer(width if number else embed_dim, width) for number in range(layers)
+            EncoderLayer(width if number else embed_dim, width, bidirectional)
+            for number in range(layers)
         )
         self.key = nn.Linear(width, width, bias=False)
 
     def forward(self, source: Tensor, real: Tensor) -> State:
-        rows, last = torch.arange(len(source), device=source.device), real.sum(1) - 1
         x, memory = self.embed(source), {"real": real}
         for number, layer in enumerate(self.layers):
-            x, cells = layer(self.dropout(x))
-            memory[f"hidden{number}"], memory[f"cell{number}"] = x[rows, last], cells[rows, last]
+            x, memory[f"hidden{number}"], memory[f"cell{number}"] = layer(self.dropout(x), real)
         memory["keys"], memory["values"] = self.key(x), x
         return memory
 

@@ -50,12 +50,11 @@ class AttentionBlock(nn.Module):
 
     def by_head(self, projected: Tensor, parts: int) -> Tensor:
         """(B, T, parts * H * d) as (B, H, parts, T, d)."""
-        return projected.unflatten(2, (parts, self.heads, -1)).permute(0, 3, 2, 1, 4)
+        return projected.unflatten(2, (parts, self.heads, -1)).permute(0, 3, 2, 1, 4).contiguous()
 
     def add_attended(
-        self, x: Tensor, queries: Tensor, keys_values: Tensor, bias: Tensor
+        self, x: Tensor, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor
     ) -> tuple[Tensor, Tensor]:
-        keys, values = keys_values.unbind(2)
         attended, weights = self.attention(queries, keys, values, bias)
         return x + self.dropout(self.out(attended.transpose(1, 2).flatten(2))), weights
 
@@ -68,11 +67,12 @@ class SelfAttention(AttentionBlock):
     def forward(self, x: Tensor, bias: Tensor, past: Tensor | None = None) -> Tensor:
         """x (B, T, D). Its keys and values fill the end of `past` (B, H, 2, earlier + T, d)."""
         projected = self.by_head(self.query_key_value(self.norm(x)), 3)
-        queries, keys_values = projected[:, :, 0], projected[:, :, 1:]
+        queries, keys, values = projected.unbind(2)
         if past is not None:
-            past[:, :, :, -x.size(1) :] = keys_values
-            keys_values = past
-        return self.add_attended(x, queries, keys_values, bias)[0]
+            past[:, :, :, -x.size(1) :] = projected[:, :, 1:]
+            if past.size(3) > x.size(1):
+                keys, values = past.unbind(2)
+        return self.add_attended(x, queries, keys, values, bias)[0]
 
 
 class CrossAttention(AttentionBlock):
@@ -83,11 +83,12 @@ class CrossAttention(AttentionBlock):
 
     def remember(self, source: Tensor) -> Tensor:
         """Keys and values (B, H, 2, S, d) of the source (B, S, D)."""
-        return self.by_head(self.key_value(source), 2).contiguous()
+        return self.by_head(self.key_value(source), 2)
 
     def forward(self, x: Tensor, keys_values: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        queries = self.by_head(self.query(self.norm(x)), 1)[:, :, 0]
-        return self.add_attended(x, queries, keys_values, bias)
+        queries = self.by_head(self.query(self.norm(x)), 1).squeeze(2)
+        keys, values = keys_values.unbind(2)
+        return self.add_attended(x, queries, keys, values, bias)
 
 
 class TransformerEncoder(Encoder):

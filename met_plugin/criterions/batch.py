@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
+from torch.nn.functional import pad as pad_with
 
 from met_plugin.core.losses import TokenScores, sentence_nll, token_scores
 
@@ -26,6 +28,15 @@ class Batch(NamedTuple):
     def rows(self, index: Tensor) -> "Batch":
         return Batch(*(part[index] for part in self))
 
+    def followed_by(self, other: "Batch", pad: int) -> "Batch":
+        """For our models, which take padding on any side. The targets are equally wide."""
+        width = max(self.source.size(1), other.source.size(1))
+        first, second = (
+            each._replace(source=pad_with(each.source, (0, width - each.source.size(1)), value=pad))
+            for each in (self, other)
+        )
+        return Batch(*map(torch.cat, zip(first, second, strict=True)))
+
 
 class Scorer(NamedTuple):
     """A model, with the way to call it: as it is, wrapped for several GPUs, or at new weights."""
@@ -33,7 +44,7 @@ class Scorer(NamedTuple):
     model: Any
     call: Callable[..., Any]
 
-    def _log_probs(self, batch: Batch) -> Tensor:
+    def log_probs(self, batch: Batch) -> Tensor:
         output = self.call(
             src_tokens=batch.source,
             src_lengths=batch.source_lengths,
@@ -42,7 +53,7 @@ class Scorer(NamedTuple):
         return self.model.get_normalized_probs(output, log_probs=True)
 
     def nll(self, batch: Batch) -> Tensor:
-        return sentence_nll(self._log_probs(batch), batch.target, batch.real)
+        return sentence_nll(self.log_probs(batch), batch.target, batch.real)
 
     def token_scores(self, batch: Batch) -> TokenScores:
-        return token_scores(self._log_probs(batch), batch.target, batch.real)
+        return token_scores(self.log_probs(batch), batch.target, batch.real)

@@ -15,7 +15,8 @@ from torch import Tensor
 from data_prep.base.errors import choose
 from data_prep.sampling.negatives import EDITS
 from met_plugin.core.fast import randomness
-from met_plugin.core.losses import UNLIKELIHOODS, rows_worth_a_gradient
+from met_plugin.core.fast.device import takes_gpu_path
+from met_plugin.core.losses import UNLIKELIHOODS, rows_worth_a_gradient, sentence_nll, token_scores
 from met_plugin.criterions.batch import Batch, Scorer
 from met_plugin.criterions.training_set import Negatives, TrainingSet
 from met_plugin.models.base import MetModel
@@ -72,16 +73,34 @@ class MetCriterion(FairseqCriterion):
 
     def forward(self, model: Any, sample: Sample, reduce: bool = True) -> tuple[Tensor, int, Log]:
         batch = Batch.from_sample(sample, self.padding_idx)
-        # Exactly one pass goes through the wrapper, which arms the all-reduce of gradients.
-        loss = nll = Scorer(model, model).nll(batch).sum()
         size = len(batch.target)
-        log = {"nll": nll.detach(), "ntokens": sample["ntokens"], "nsentences": size}
+        log: Log = {"ntokens": sample["ntokens"], "nsentences": size}
         if model.training:
             # Ranks sum their logs key by key, so all must have the same keys.
             log |= {"ul": 0.0, "p_negative": 0.0, "negatives": 0, "neighbour_nll": 0.0}
-            loss = nll + self._regularizer(unwrapped(model), sample, batch, nll, log)
+            nll, regularizer = self._training_losses(model, sample, batch, log)
+        else:
+            nll, regularizer = Scorer(model, model).nll(batch).sum(), 0.0
+        loss, log["nll"] = nll + regularizer, nll.detach()
         # A copy, since fairseq zeroes an idle rank's loss in place.
         return loss, size, log | {"loss": loss.detach().clone(), "sample_size": size}
+
+    def _training_losses(
+        self, model: Any, sample: Sample, batch: Batch, log: Log
+    ) -> tuple[Tensor, Tensor | float]:
+        """Exactly one pass goes through the wrapper, which arms the all-reduce of gradients."""
+        scorer, inner = Scorer(model, model), unwrapped(model)
+        is_plain_met = type(self)._regularizer is MetCriterion._regularizer and self._weight
+        together = is_plain_met and isinstance(inner, MetModel) and takes_gpu_path(batch.source)
+        if together and (negatives := self._negatives.draw(sample, batch)):
+            # A batch of twice the rows launches no more operations.
+            both = scorer.log_probs(batch.followed_by(negatives, inner.encoder.dictionary.pad()))
+            right, wrong = both.split([len(batch.target), len(negatives.target)])
+            scores = token_scores(wrong, negatives.target, negatives.real)
+            regularizer = self._weighted(self._unlikelihood(scores), scores.log_p, log)
+            return sentence_nll(right, batch.target, batch.real).sum(), regularizer
+        nll = scorer.nll(batch).sum()
+        return nll, self._regularizer(inner, sample, batch, nll, log)
 
     def _regularizer(
         self, model: Any, sample: Sample, batch: Batch, nll: Tensor, log: Log
@@ -96,11 +115,14 @@ class MetCriterion(FairseqCriterion):
             return 0.0
         # Only the fast paths can draw the same dropout twice.
         repeatable = isinstance(scorer.model, MetModel) and not scorer.model.decoder.padded_logits
-        if self._tolerance and repeatable and not nll.is_cuda:
+        if self._tolerance and repeatable and not takes_gpu_path(nll):
             losses, log_p = self._screened(scorer, negatives, nll.detach() / self._weight)
         else:
             scores = scorer.token_scores(negatives)
             losses, log_p = self._unlikelihood(scores), scores.log_p
+        return self._weighted(losses, log_p, log)
+
+    def _weighted(self, losses: Tensor, log_p: Tensor, log: Log) -> Tensor:
         log["ul"], log["negatives"] = losses.detach().sum(), len(losses)
         log["p_negative"] = log_p.detach().sum(1).exp().sum()
         return self._weight * losses.sum()

@@ -25,6 +25,11 @@ logger = logging.getLogger(__name__)
 Ids = tuple[int, ...]
 
 
+def _ids(sample: dict[str, Any]) -> list[int]:
+    """A stock task has them only on the device, so there this waits."""
+    return sample.get("rows") or sample["id"].tolist()
+
+
 def row_generators(sample: dict[str, Any], seed: int, purpose: str) -> Iterator[random.Random]:
     """A generator for each row, keyed by seed, epoch and example, so workers cannot matter.
 
@@ -32,7 +37,7 @@ def row_generators(sample: dict[str, Any], seed: int, purpose: str) -> Iterator[
     before each update.
     """
     epoch = sample["epoch"] if "epoch" in sample else int(torch.randint(2**62, ()))
-    return (random.Random(f"{purpose} {seed} {epoch} {row}") for row in sample["id"].tolist())
+    return (random.Random(f"{purpose} {seed} {epoch} {row}") for row in _ids(sample))
 
 
 class Rows(NamedTuple):
@@ -123,7 +128,7 @@ class Negatives:
         generators = row_generators(sample, self._seed, "negative")
         negatives = {
             at: negative
-            for at, (row, rng) in enumerate(zip(sample["id"].tolist(), generators, strict=True))
+            for at, (row, rng) in enumerate(zip(_ids(sample), generators, strict=True))
             if (negative := self._sampler.draw(sources[row], target_hashes[row], rng))
         }
         if not negatives:
@@ -137,11 +142,9 @@ class Negatives:
         for tokens, at, length in zip(padded, order, lengths, strict=True):
             start = len(tokens) - length if on_the_left else 0
             tokens[start : start + length] = *negatives[at], dictionary.eos()
-        device = batch.source.device
-        return batch.rows(torch.tensor(order, device=device))._replace(
-            source=torch.from_numpy(padded).to(device),
-            source_lengths=torch.tensor(lengths, device=device),
-        )
+        made = torch.tensor(order), torch.from_numpy(padded), torch.tensor(lengths)
+        rows, source, sizes = (part.to(batch.source.device, non_blocking=True) for part in made)
+        return batch.rows(rows)._replace(source=source, source_lengths=sizes)
 
 
 class Neighbours:
@@ -165,8 +168,9 @@ class Neighbours:
         generators = row_generators(sample, self._seed, "neighbour")
         rows = [
             rng.choice(rows_of[rng.choice(nearest[number_of[sources[row]]].tolist())])
-            for row, rng in zip(sample["id"].tolist(), generators, strict=True)
+            for row, rng in zip(_ids(sample), generators, strict=True)
         ]
         collated = dataset.collater([dataset[row] for row in rows])
-        moved = utils.apply_to_sample(lambda part: part.to(sample["target"].device), collated)
+        device = sample["target"].device
+        moved = utils.apply_to_sample(lambda part: part.to(device, non_blocking=True), collated)
         return Batch.from_sample(moved, dataset.tgt_dict.pad())

@@ -8,6 +8,7 @@ from fairseq.models import FairseqEncoder, FairseqIncrementalDecoder
 from torch import Tensor
 
 from met_plugin.core import fast
+from met_plugin.core.fast.device import takes_gpu_path
 from met_plugin.core.fast.packing import Tokens, padded
 from met_plugin.core.interface import Decoder, Encoder, State
 from met_plugin.models.padding import as_given, at_the_left, attention_as_given
@@ -15,14 +16,10 @@ from met_plugin.models.padding import as_given, at_the_left, attention_as_given
 NetOutput = tuple[Tensor, dict[str, Any] | None]
 
 
-def _without_padding(tokens: Tensor, real: Tensor) -> Tokens:
-    return Tokens(tokens[real], real.sum(1))
-
-
 def _reordered(state: State, order: Tensor) -> State:
     rows = len(next(iter(state.values())))
     # Greedy search mostly asks for the same order. On a GPU, asking would wait for the device.
-    if not order.is_cuda and torch.equal(order, torch.arange(rows)):
+    if order.is_cpu and torch.equal(order, torch.arange(rows)):
         return state
     return {name: part.index_select(0, order) for name, part in state.items()}
 
@@ -35,7 +32,8 @@ class EncoderAdapter(FairseqEncoder):
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: Any) -> State:
         """src_tokens (B, S) may be padded on either side."""
         given = src_tokens != self.dictionary.pad()
-        return fast.encode(self.core, _without_padding(src_tokens, given)) | {"given": given}
+        source = at_the_left(src_tokens, given)
+        return fast.encode(self.core, source, source != self.dictionary.pad()) | {"given": given}
 
     def reorder_encoder_out(self, encoder_out: State, new_order: Tensor) -> State:
         return _reordered(encoder_out, new_order)
@@ -54,7 +52,7 @@ class DecoderAdapter(FairseqIncrementalDecoder):
         incremental_state: dict[str, Any] | None = None,
         **_: Any,
     ) -> NetOutput:
-        """Logits (B, T, V); (B, 1, V) when incremental; (N, V), without padding, in training.
+        """Logits (B, T, V); (B, 1, V) when incremental; (N, V) in training on a CPU.
 
         With `padded_logits` they are never (N, V), and the attention (B, T, S) comes too.
         """
@@ -66,7 +64,10 @@ class DecoderAdapter(FairseqIncrementalDecoder):
             logits, weights = self.core(previous, self.core.start(encoder_out))
             weights = attention_as_given(as_given(weights, real), encoder_out["given"])
             return as_given(logits, real), {"attn": [weights]}
-        logits = fast.decode(self.core, _without_padding(prev_output_tokens, real), encoder_out)
+        if takes_gpu_path(real):
+            previous = at_the_left(prev_output_tokens, real)
+            return as_given(fast.decode_padded(self.core, previous, encoder_out)[0], real), None
+        logits = fast.decode(self.core, Tokens.of(prev_output_tokens, real), encoder_out)
         return (logits if self.training else padded(logits, real)), None
 
     def _step(self, tokens: Tensor, memory: State, incremental_state: dict[str, Any]) -> NetOutput:

@@ -10,8 +10,10 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel, register_model
 from torch import Tensor, nn
 
+from met_plugin.core.copying import CopyingDecoder, CopyingEncoder
 from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.models.adapter import DecoderAdapter, EncoderAdapter, NetOutput
+from met_plugin.models.copying import translations
 from met_plugin.models.scripted import ScriptableModel
 from met_plugin.refusals import refuse
 from met_plugin.settings import elsewhere, option
@@ -25,14 +27,26 @@ class MetModelConfig(FairseqDataclass):
     padded_logits: bool = option(
         False, "train on the plain equations: logits (batch, length, vocabulary), and attention"
     )
+    met_bf16: bool = option(
+        False, "take the products of training in bf16; weights, losses and decoding stay in fp32"
+    )
+
+
+@dataclass
+class CopyingConfig(MetModelConfig):
+    lexicon_copy: bool = option(False, "let outputs copy source words, through the lexicon")
+    word_dropout: float = option(0.05, "with --lexicon-copy, the share of words shown as unknown")
 
 
 class MetModel(FairseqEncoderDecoderModel):
     """Subclasses give `build_core`."""
 
-    def __init__(self, encoder: EncoderAdapter, decoder: DecoderAdapter) -> None:
+    def __init__(self, encoder: EncoderAdapter, decoder: DecoderAdapter, bf16: bool = False) -> None:
         super().__init__(encoder, decoder)
-        texts = ("\n".join(part.dictionary.symbols) for part in (encoder, decoder))
+        self._bf16 = bf16
+        texts = ["\n".join(part.dictionary.symbols) for part in (encoder, decoder)]
+        if isinstance(encoder.core, CopyingEncoder):
+            texts[1] += str(encoder.core.get_buffer("translations").tolist())
         self._checksums = torch.tensor([zlib.crc32(text.encode()) for text in texts])
         # Zeros and ones as floats come through any averaging of weights, at any precision.
         self.register_buffer(
@@ -45,18 +59,31 @@ class MetModel(FairseqEncoderDecoderModel):
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "MetModel":
-        if not 0 <= getattr(cfg, "dropout", 0) < 1:
-            refuse(f"--dropout must be at least 0 and below 1, not {cfg.dropout}")
+        for name in ("dropout", "word_dropout"):
+            if not 0 <= (rate := getattr(cfg, name, 0)) < 1:
+                refuse(f"--{name.replace('_', '-')} must be at least 0 and below 1, not {rate}")
         for field in fields(getattr(cls, "__dataclass")):
             lowest = 1 if field.type is int else 0
-            if field.type in (int, float) and not (value := getattr(cfg, field.name)) >= lowest:
+            if field.type in (int, float) and not (value := getattr(cfg, field.name, 1)) >= lowest:
                 refuse(f"--{field.name.replace('_', '-')} must be {lowest} or more, not {value}")
         source, target = task.source_dictionary, task.target_dictionary
-        encoder, decoder = cls.build_core(cfg, len(source), len(target))
+        copies = getattr(cfg, "lexicon_copy", False)
+        encoder, decoder = cls.build_core(cfg, len(source), len(target) + copies)
+        if copies:
+            encoder = CopyingEncoder(encoder, translations(task), source.unk(), cfg.word_dropout)
+            decoder = CopyingDecoder(decoder)
         # These look for a token by its place in the padded batch.
         by_place = "criterion.ignore_prefix_size", "task.num_batch_buckets", "task.load_alignments"
         padded = getattr(cfg, "padded_logits", False) or any(elsewhere(cfg, k) for k in by_place)
-        return cls(EncoderAdapter(source, encoder), DecoderAdapter(target, decoder, padded))
+        sides = EncoderAdapter(source, encoder), DecoderAdapter(target, decoder, padded)
+        return cls(*sides, getattr(cfg, "met_bf16", False))
+
+    def forward(self, src_tokens: Tensor, *args: Any, **kwargs: Any) -> NetOutput:
+        if not (self._bf16 and self.training):
+            return super().forward(src_tokens, *args, **kwargs)
+        with torch.autocast(src_tokens.device.type, torch.bfloat16):
+            logits, extra = super().forward(src_tokens, *args, **kwargs)
+        return logits.float(), extra
 
     def get_targets(self, sample: dict[str, Any], net_output: NetOutput) -> Tensor:
         target = sample["target"]
@@ -73,7 +100,7 @@ class MetModel(FairseqEncoderDecoderModel):
         else:
             same = torch.allclose(saved, ours.double().cpu(), atol=0.1)
         if not same:
-            refuse("this checkpoint was trained with other dictionaries than the data folder's")
+            refuse("this checkpoint was trained with other dictionaries or lexicon than the data's")
         state_dict[_CHECKSUMS] = ours.clone()
         super().upgrade_state_dict_named(state_dict, name)
 

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.core.lstm import LstmDecoder, LstmEncoder
-from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
+from met_plugin.models.base import CopyingConfig, MetModel, register_sizes
+from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
 
 
 @dataclass
-class MetLstmConfig(MetModelConfig):
+class MetLstmConfig(CopyingConfig):
     layers: int = option(2, "layers of the encoder, and of the decoder")
     embed_dim: int = option(512, "width of the embeddings")
     hidden_dim: int = option(512, "width of the states")
     dropout: float = option(0.4, "dropout on embeddings, between layers and before the output")
+    bidirectional: bool = option(False, "read the source both ways, each with half the width")
 
 
 SmallMetLstmConfig = with_defaults(
@@ -28,4 +30,7 @@ class MetLstmModel(MetModel):
         cfg: MetLstmConfig, source_size: int, target_size: int
     ) -> tuple[Encoder, Decoder]:
         shape = cfg.layers, cfg.embed_dim, cfg.hidden_dim, cfg.dropout
-        return LstmEncoder(source_size, *shape), LstmDecoder(target_size, *shape)
+        both_ways = getattr(cfg, "bidirectional", False)
+        if both_ways and cfg.hidden_dim % 2:
+            refuse("--bidirectional needs an even --hidden-dim")
+        return LstmEncoder(source_size, *shape, both_ways), LstmDecoder(target_size, *shape)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
-from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
+from met_plugin.models.base import CopyingConfig, MetModel, register_sizes
 from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
 
 
 @dataclass
-class MetTransformerConfig(MetModelConfig):
+class MetTransformerConfig(CopyingConfig):
     encoder_layers: int = option(3, "encoder layers")
     decoder_layers: int = option(3, "decoder layers")
     embed_dim: int = option(256, "width of the embeddings and the layers")

@@ -35,6 +35,11 @@ class ShuffledPairs(LanguagePairDataset):
         return np.random.default_rng([self._seed, self._epoch]).permutation(len(self))
 
     def collater(self, samples: list[dict[str, Any]], pad_to_length: Any = None) -> dict[str, Any]:
+        """With the ids again as a list, which stays on the host when the batch moves to a GPU."""
+        batch = self._collated(samples, pad_to_length)
+        return batch and batch | {"rows": batch["id"].tolist()}
+
+    def _collated(self, samples: list[dict[str, Any]], pad_to_length: Any) -> dict[str, Any]:
         """fairseq's own batch, without its copying row by row: a tenth of a small update."""
         unusual = self.left_pad_target or self.pad_to_multiple != 1 or self.buckets is not None
         if (

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import pytest
+from data_prep.base import processes
 
 from data_prep.base.errors import InputError
 from met_lab.execution import devices, local, machine
@@ -111,7 +112,7 @@ def test_runs_to_a_card_follow_its_free_memory_and_the_cores(
 
     shares = Counter()
     cards(TWO_CARDS, dict(zip(("GPU-a", "GPU-b"), free, strict=True)))
-    monkeypatch.setattr(machine, "core_count", lambda: 32)
+    monkeypatch.setattr(processes, "core_count", lambda: 32)
     monkeypatch.setattr(local, "run_locally", count)
     lab.run(options)
     assert (shares["GPU-a"], shares["GPU-b"]) == expected

@@ -1,15 +1,22 @@
 """Each fast path against the plain formula, in float64: equal to 1e-9 unless a test says more."""
 
 import math
+import os
+from contextlib import nullcontext
+from functools import partial
+from unittest.mock import patch
 
 import pytest
 import torch
 from torch import nn
 
 from met_plugin.core import embedding_attention, fast, lstm
+from met_plugin.core.copying import CopyingDecoder, CopyingEncoder
 from met_plugin.core.fast import randomness
+from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
 from met_plugin.core.fast.shared_weight import repeated_product
+from met_plugin.core.inner_step import twice_differentiable
 from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
 from met_plugin.criterions.met import MetConfig
 from tests.helpers import OUR_MODELS, tiny
@@ -103,15 +110,27 @@ def networks(name):
     )
 
 
-def derivatives(loss, weights):
-    """The loss, its gradient, and the gradient of that gradient's squared norm."""
-    first = torch.cat([g.flatten() for g in torch.autograd.grad(loss, weights, create_graph=True)])
-    second = torch.autograd.grad(first.square().sum(), weights)
-    return loss, first, torch.cat([g.flatten() for g in second])
+def derivatives(loss, weights, twice):
+    """The loss, its gradient, and perhaps the gradient of that gradient's squared norm."""
+    first = torch.autograd.grad(loss, weights, create_graph=twice, materialize_grads=True)
+    found = [loss, torch.cat([g.flatten() for g in first])]
+    if twice:
+        second = torch.autograd.grad(found[1].square().sum(), weights, materialize_grads=True)
+        found.append(torch.cat([g.flatten() for g in second]))
+    return found
 
 
-def fast_logits(encoder, decoder, source, previous):
-    return fast.decode(decoder, previous, fast.encode(encoder, source))
+def cpu_logits(encoder, decoder, source, previous):
+    real = length_mask(source.lengths)
+    return fast.decode(decoder, previous, fast.encode(encoder, padded(source.ids, real), real))
+
+
+def gpu_logits(encoder, decoder, source, previous):
+    real, wanted = length_mask(source.lengths), length_mask(previous.lengths)
+    with patch.dict(os.environ, {REHEARSE_GPU: "1"}):
+        memory = fast.encode(encoder, padded(source.ids, real), real)
+        logits, _ = fast.decode_padded(decoder, padded(previous.ids, wanted), memory)
+    return unpadded(logits, wanted)
 
 
 def padded_logits(encoder, decoder, source, previous):
@@ -120,23 +139,75 @@ def padded_logits(encoder, decoder, source, previous):
     return unpadded(decoder(padded(previous.ids, wanted), state)[0], wanted)
 
 
-@pytest.mark.parametrize("path", [fast_logits, padded_logits])
-@pytest.mark.parametrize("name", ["transformer", "lstm", "embedding_attention"])
-def test_batched_networks_equal_one_sentence_at_a_time(name, path):
-    encoder, decoder, plain = networks(name)
-    weights = list(nn.ModuleList([encoder, decoder]).double().parameters())
-    sources, previous = (
+def sentences():
+    sides = [
         [torch.randint(VOCABULARY, (length,)) for length in lengths]
         for lengths in ([3, 14, 1, 7, 7], [26, 2, 13, 1, 13])
-    )
-    packed = [Tokens(torch.cat(s), torch.tensor(list(map(len, s)))) for s in (sources, previous)]
-    both = path(encoder, decoder, *packed)
-    slow = torch.cat(
-        [plain(encoder, decoder, *pair) for pair in zip(sources, previous, strict=True)]
-    )
-    results = (derivatives(-logits.log_softmax(1)[:, 0].sum(), weights) for logits in (both, slow))
+    ]
+    return sides, [Tokens(torch.cat(side), torch.tensor(list(map(len, side)))) for side in sides]
+
+
+def assert_same_derivatives(networks, twice, *passes, tolerance=1e-9):
+    weights, results = list(nn.ModuleList(networks).parameters()), []
+    for forward in passes:
+        torch.manual_seed(1)
+        with twice_differentiable() if twice else nullcontext():
+            results.append(derivatives(-forward().log_softmax(1)[:, 0].sum(), weights, twice))
     for actual, expected in zip(*results, strict=True):
-        assert relative_error(actual, expected) < 1e-9
+        assert relative_error(actual, expected) < tolerance
+
+
+@pytest.mark.parametrize("twice", [False, True])
+@pytest.mark.parametrize("path", [cpu_logits, gpu_logits, padded_logits])
+@pytest.mark.parametrize("name", ["transformer", "lstm", "embedding_attention"])
+def test_batched_networks_equal_one_sentence_at_a_time(name, path, twice):
+    *both, plain = networks(name)
+    both, (sides, packed) = [side.double() for side in both], sentences()
+    assert_same_derivatives(
+        both,
+        twice,
+        lambda: path(*both, *packed),
+        lambda: torch.cat([plain(*both, *pair) for pair in zip(*sides, strict=True)]),
+    )
+
+
+@pytest.mark.parametrize("twice", [False, True])
+@pytest.mark.parametrize("path", [cpu_logits, gpu_logits])
+@pytest.mark.parametrize("name", ["transformer", "lstm"])
+def test_copying_and_a_second_direction_equal_their_plain_equations(name, path, twice):
+    encoder, decoder, _ = networks(name)
+    if name == "lstm":
+        encoder = lstm.LstmEncoder(VOCABULARY, 2, 5, 6, 0, bidirectional=True)
+    translations = torch.randint(VOCABULARY - 1, (VOCABULARY,))
+    both = [CopyingEncoder(encoder, translations, 3, 0).double(), CopyingDecoder(decoder).double()]
+    _, packed = sentences()
+    passes = (partial(each, *both, *packed) for each in (path, padded_logits))
+    assert_same_derivatives(both, twice, *passes)
+
+
+@pytest.mark.parametrize("twice", [False, True])
+@pytest.mark.parametrize("name", ["lstm", "embedding_attention"])
+def test_the_fused_kernels_of_float32_agree_too(name, twice):
+    *both, _ = networks(name)
+    _, packed = sentences()
+    passes = (partial(each, *both, *packed) for each in (cpu_logits, padded_logits))
+    assert_same_derivatives(both, twice, *passes, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("path", [cpu_logits, gpu_logits])
+@pytest.mark.parametrize(("width", "dtype"), [(6, torch.float64), (192, torch.float32)])
+def test_the_written_out_backward_pass_equals_autograds_under_dropout(path, width, dtype):
+    """The wider matrices are laid out for oneDNN."""
+    sides = lstm.LstmEncoder, lstm.LstmDecoder
+    both = [side(VOCABULARY, 3, 5, width, 0.3).to(dtype) for side in sides]
+    _, packed = sentences()
+
+    def with_autograd():
+        with twice_differentiable():
+            return path(*both, *packed)
+
+    passes = partial(path, *both, *packed), with_autograd
+    assert_same_derivatives(both, False, *passes, tolerance=1000 * torch.finfo(dtype).eps)
 
 
 def test_repeated_product_matches_finite_differences_to_second_order():

@@ -1,32 +1,65 @@
-"""The networks' teacher-forced pass again: the same weights and results, without padding."""
+"""The networks' teacher-forced pass again: the same weights and results, in less time.
+
+A CPU is bound by arithmetic, so it gets batches without padding. A GPU is bound by launching
+operations and by waiting for the host, so it gets padded ones, whose shapes need no lengths.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from met_plugin.core.copying import CopyingDecoder, CopyingEncoder, with_copies
 from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
 from met_plugin.core.fast import embedding_attention, lstm, transformer
+from met_plugin.core.fast.device import takes_gpu_path
 from met_plugin.core.fast.packing import Tokens
+from met_plugin.core.fast.randomness import dropout
 from met_plugin.core.interface import Decoder, Encoder, State
 from met_plugin.core.lstm import LstmDecoder, LstmEncoder
 from met_plugin.core.transformer import TransformerDecoder, TransformerEncoder
 
-_PASSES: dict[type, Callable[..., Any]] = {
+_ENCODERS: dict[type, Callable[..., Any]] = {
     TransformerEncoder: transformer.encode,
-    TransformerDecoder: transformer.decode,
     LstmEncoder: lstm.encode,
-    LstmDecoder: lstm.decode,
     EmbeddingAttentionEncoder: embedding_attention.encode,
+}
+_DECODERS: dict[type, Callable[..., Any]] = {
+    TransformerDecoder: transformer.decode,
+    LstmDecoder: lstm.decode,
     EmbeddingAttentionDecoder: embedding_attention.decode,
 }
 
 
-def encode(encoder: Encoder, source: Tokens) -> State:
-    """What `encoder` gives, but with zeros in the padding."""
-    return _PASSES[type(encoder)](encoder, source)
+def encode(encoder: Encoder, source: Tensor, real: Tensor) -> State:
+    """What `encoder` gives, at the real tokens."""
+    if isinstance(encoder, CopyingEncoder):
+        shown = encoder.hiding(source, dropout(encoder.dropout, real.float()))
+        return encode(encoder.inner, shown, real) | {"translations": encoder.translated(source)}
+    if isinstance(encoder, TransformerEncoder) and takes_gpu_path(source):
+        return encoder(source, real)
+    return _ENCODERS[type(encoder)](encoder, source, real)
 
 
 def decode(decoder: Decoder, previous: Tokens, memory: State) -> Tensor:
     """The logits (N, V) that `decoder` gives, from its start, at the real tokens."""
-    return _PASSES[type(decoder)](decoder, previous, memory)
+    if isinstance(decoder, CopyingDecoder):
+        logits, weights = _DECODERS[type(decoder.inner)](decoder.inner, previous, memory)
+        translations = memory["translations"].repeat_interleave(previous.lengths, 0)
+        return with_copies(logits, weights, translations)
+    return _DECODERS[type(decoder)](decoder, previous, memory)[0]
+
+
+def decode_padded(decoder: Decoder, previous: Tensor, memory: State) -> tuple[Tensor, Tensor]:
+    """Its logits (B, T, V) and attention (B, T, S), for previous (B, T), padded on the right."""
+    if isinstance(decoder, CopyingDecoder):
+        logits, weights = decode_padded(decoder.inner, previous, memory)
+        translations = memory["translations"][:, None].expand_as(weights)
+        return with_copies(logits, weights, translations), weights
+    if isinstance(decoder, LstmDecoder):
+        return lstm.decode_padded(decoder, previous, memory)
+    if isinstance(decoder, EmbeddingAttentionDecoder):
+        with torch.autocast(previous.device.type, enabled=False):  # As in `fused_lstm`.
+            return decoder(previous, decoder.start(memory))
+    return decoder(previous, decoder.start(memory))

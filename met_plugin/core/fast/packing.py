@@ -16,6 +16,10 @@ class Tokens(NamedTuple):
     ids: Tensor
     lengths: Tensor
 
+    @classmethod
+    def of(cls, tokens: Tensor, real: Tensor) -> "Tokens":
+        return cls(tokens[real], real.sum(1))
+
 
 def length_mask(lengths: Tensor) -> Tensor:
     """(B, T), true at the first `lengths` (B,) positions."""
@@ -38,9 +42,7 @@ def _places(real: Tensor) -> Tensor:
 
 
 def length_groups(lengths: Tensor) -> list[Tensor]:
-    """Rows of similar length. A GPU gets one group: there, launches cost more than padding."""
-    if lengths.is_cuda:
-        return [torch.arange(len(lengths), device=lengths.device)]
+    """Rows of similar length."""
     group = torch.bucketize(lengths, _GROUP_BOUNDS)
     return [(group == number).nonzero().squeeze(1) for number in group.unique()]
 
@@ -114,9 +116,8 @@ class TimeMajor:
 
     def __init__(self, lengths: Tensor) -> None:
         self.rows = lengths.argsort(descending=True, stable=True)
-        self.rank_of_row = self.rows.argsort()
         step, rank = length_mask(lengths[self.rows]).T.nonzero().unbind(1)
-        self.rows_per_step = step.bincount().cpu()
+        self.rows_per_step: list[int] = step.bincount().tolist()
         self.owners = self.rows[rank]
         self._token_of_slot = (lengths.cumsum(0) - lengths)[self.owners] + step
 

@@ -12,8 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-Draws = list[tuple[Tensor, Tensor]]
-_Drawer = Callable[[Callable[[], Tensor], Tensor], Tensor]
+from met_plugin.core.fast.device import takes_gpu_path
+
+Draws = list[tuple[Tensor, Tensor | None]]
+_Drawer = Callable[[Callable[[], Tensor], Tensor | None], Tensor]
 
 _drawer: ContextVar[_Drawer] = ContextVar("drawer", default=lambda draw, owners: draw())
 _LEVELS = 2**16
@@ -32,7 +34,7 @@ def _drawing_with(drawer: _Drawer) -> Iterator[None]:
 def recording() -> Iterator[Draws]:
     draws: Draws = []
 
-    def record(draw: Callable[[], Tensor], owners: Tensor) -> Tensor:
+    def record(draw: Callable[[], Tensor], owners: Tensor | None) -> Tensor:
         draws.append((draw(), owners))
         return draws[-1][0]
 
@@ -46,13 +48,13 @@ def replaying(draws: Draws, kept_rows: Tensor) -> Iterator[None]:
 
     A model must then make the same draws in the same order, less those with no kept row.
     """
-    kept = (values[kept_rows[owners]] for values, owners in draws)
+    kept = (values[kept_rows if rows is None else kept_rows[rows]] for values, rows in draws)
     remaining = (values for values in kept if len(values))
     with _drawing_with(lambda draw, owners: next(remaining)):
         yield
 
 
-def _drawn_like(x: Tensor, owners: Tensor, draw: Callable[[], Tensor]) -> Tensor:
+def _drawn_like(x: Tensor, owners: Tensor | None, draw: Callable[[], Tensor]) -> Tensor:
     values = _drawer.get()(draw, owners)
     if values.shape == x.shape:
         return values
@@ -70,17 +72,22 @@ def _scaled_mask(x: Tensor, rate: float) -> Tensor:
     return kept.to(x.dtype).mul_(_LEVELS / (_LEVELS - dropped))
 
 
-def dropout(layer: nn.Dropout, x: Tensor, owners: Tensor) -> Tensor:
-    """As layer(x), for x (N, ...) where `owners` (N,) names the batch row of each item."""
+def dropout_mask(rate: float, x: Tensor, owners: Tensor | None = None) -> Tensor:
+    """Like x (N, ...), where `owners` (N,) names each item's batch row, unless N is the batch."""
+    if takes_gpu_path(x):
+        return nn.functional.dropout(torch.ones_like(x), rate)
+    return _drawn_like(x, owners, lambda: _scaled_mask(x, rate))
+
+
+def dropout(layer: nn.Dropout, x: Tensor, owners: Tensor | None = None) -> Tensor:
+    """As layer(x); `owners` as in `dropout_mask`."""
     if not (layer.training and layer.p):
         return x
-    if x.is_cuda:
-        return layer(x)
-    return x * _drawn_like(x, owners, lambda: _scaled_mask(x, layer.p))
+    return layer(x) if takes_gpu_path(x) else x * dropout_mask(layer.p, x, owners)
 
 
-def add_noise(x: Tensor, deviation: float, owners: Tensor) -> Tensor:
-    """x (N, ...) plus Gaussian noise; `owners` as in `dropout`."""
+def add_noise(x: Tensor, deviation: float) -> Tensor:
+    """x (B, ...) plus Gaussian noise."""
     if not deviation:
         return x
-    return x.add(_drawn_like(x, owners, lambda: torch.randn_like(x)), alpha=deviation)
+    return x.add(_drawn_like(x, None, lambda: torch.randn_like(x)), alpha=deviation)

@@ -15,17 +15,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from met_plugin.core.fast.device import takes_gpu_path
+
 # By backward pass: one that stops short of the weight must leave nothing to the next.
 _Notes = dict[int, list[tuple[Tensor, Tensor]]]
 Product = Callable[[Tensor], Tensor]
 _FEWEST_WEIGHTS_TO_LAY_OUT = 2**18
 
 
-def _fixed_product(weight: Tensor) -> Product:
+def is_laid_out(weight: Tensor) -> bool:
+    large = weight.dtype == torch.float32 and weight.numel() >= _FEWEST_WEIGHTS_TO_LAY_OUT
+    available = hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+    return large and available and not takes_gpu_path(weight)
+
+
+def fixed_product(weight: Tensor) -> Product:
     """x (B, I) -> x W^T (B, O), without a graph."""
     onednn = torch.ops.mkldnn
-    worthwhile = weight.dtype == torch.float32 and weight.numel() >= _FEWEST_WEIGHTS_TO_LAY_OUT
-    if not (worthwhile and hasattr(onednn, "_reorder_linear_weight")):
+    if not is_laid_out(weight):
         return partial(torch.nn.functional.linear, weight=weight)
     laid_out = onednn._reorder_linear_weight(weight.contiguous(), 32)
     return lambda x: onednn._linear_pointwise(x.contiguous(), laid_out, None, "none", [], "")
@@ -34,11 +41,11 @@ def _fixed_product(weight: Tensor) -> Product:
 class _Weight:
     def __init__(self, values: Tensor) -> None:
         self._values = values
-        self.times = _fixed_product(values)
+        self.times = fixed_product(values)
 
     @cached_property
     def times_transposed(self) -> Product:
-        return _fixed_product(self._values.T)
+        return fixed_product(self._values.T)
 
 
 class _Collect(torch.autograd.Function):
@@ -77,10 +84,8 @@ class _Use(torch.autograd.Function):
 
 def repeated_product(weight: Tensor) -> Product:
     """x (B, I) -> x W^T (B, O), for a weight (O, I) that one forward pass uses many times."""
-    if weight.is_cuda or torch.is_autocast_enabled("cpu"):
-        return partial(torch.nn.functional.linear, weight=weight)
     if not torch.is_grad_enabled():
-        return _fixed_product(weight)
+        return fixed_product(weight)
     if not weight.requires_grad:
         return partial(torch.nn.functional.linear, weight=weight)
     notes: _Notes = {}

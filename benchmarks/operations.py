@@ -1,0 +1,102 @@
+"""What an update costs a GPU, counted on a CPU: operations that launch work, and waits.
+
+    python -m benchmarks.operations DATA [fairseq-train's flags]
+"""
+
+import inspect
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import torch
+from fairseq import options, tasks
+from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+from fairseq.trainer import Trainer
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from met_plugin.core.fast.device import REHEARSE_GPU
+
+_USUAL = "--task met_translation --optimizer adam --lr 1e-4 --clip-norm 5 --batch-size 128 --cpu"
+# They only reserve memory, or describe it anew.
+_FREE = ("empty", "new_empty", "_unsafe_view", "unsafe_split", "lift_fresh", "_record_function")
+# Each gives the host a value, or a tensor whose shape depends on values.
+_WAITING = """_local_scalar_dense nonzero masked_select masked_scatter repeat_interleave bincount
+    equal _unique2 unique_consecutive _pack_padded_sequence""".split()  # noqa: SIM905
+_READING = ("tolist", "cpu", "numpy")
+
+
+class Counts(NamedTuple):
+    operations: Counter[str]
+    # By the package whose code waits.
+    waits: Counter[str]
+
+
+def _waiting_package() -> str:
+    frame = inspect.currentframe()
+    while frame:
+        package = frame.f_globals.get("__name__", "").split(".")[0]
+        if package in ("met_plugin", "fairseq"):
+            return package
+        frame = frame.f_back
+    return "other"
+
+
+class _Operations(TorchDispatchMode):
+    def __init__(self, counts: Counts) -> None:
+        super().__init__()
+        self._counts = counts
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = func.overloadpacket.__name__
+        indices = args[1] if name in ("index", "index_put", "index_put_") else ()
+        if name in _WAITING or any(i is not None and i.dtype == torch.bool for i in indices):
+            self._counts.waits[_waiting_package()] += 1
+        if not (func.is_view or torch.Tag.inplace_view in func.tags or name.startswith(_FREE)):
+            self._counts.operations[name] += 1
+        return func(*args, **kwargs or {})
+
+
+class _Reads(TorchFunctionMode):
+    """On a CPU these reach no operation."""
+
+    def __init__(self, counts: Counts) -> None:
+        super().__init__()
+        self._counts = counts
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in _READING:
+            self._counts.waits[_waiting_package()] += 1
+        return func(*args, **kwargs or {})
+
+
+def counted(work: Callable[[], object]) -> Counts:
+    counts = Counts(Counter(), Counter())
+    with _Reads(counts), _Operations(counts):
+        work()
+    return counts
+
+
+def count_an_update(words: Sequence[str]) -> tuple[Counts, int]:
+    """The counts of a whole update on the first batch, and the length of its longest target."""
+    args = options.parse_args_and_arch(options.get_training_parser(), [*_USUAL.split(), *words])
+    cfg = convert_namespace_to_omegaconf(args)
+    task = tasks.setup_task(cfg.task)
+    task.load_dataset("train")
+    trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
+    batches = trainer.get_train_iterator(1)
+    pairs, batch = batches.dataset, batches.first_batch
+    trainer.begin_epoch(1)
+    with patch.dict(os.environ, {REHEARSE_GPU: "1"}):
+        # The first update also sets up Adam and the sampler.
+        trainer.train_step([pairs.collater([pairs[0], pairs[1]])])
+        return counted(lambda: trainer.train_step([batch])), batch["target"].size(1)
+
+
+if __name__ == "__main__":
+    (operations, waits), longest = count_an_update(sys.argv[1:])
+    print(f"commonest: {dict(operations.most_common(30))}")
+    print(f"counted {operations.total()} {waits['met_plugin']} {waits.total()} {longest}")

@@ -46,6 +46,10 @@ def _waiting_package() -> str:
 
 
 class _Operations(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Nothing is compiled, and the compiler takes long to import.
+
     def __init__(self, counts: Counts) -> None:
         super().__init__()
         self._counts = counts
@@ -60,8 +64,8 @@ class _Operations(TorchDispatchMode):
         return func(*args, **kwargs or {})
 
 
-class _Reads(TorchFunctionMode):
-    """On a CPU these reach no operation."""
+class _AsOnAGpu(TorchFunctionMode):
+    """Where a CPU differs: reads reach no operation, and dropout is three instead of one."""
 
     def __init__(self, counts: Counts) -> None:
         super().__init__()
@@ -70,12 +74,14 @@ class _Reads(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__name__", "") in _READING:
             self._counts.waits[_waiting_package()] += 1
+        if func is torch.nn.functional.dropout and kwargs["training"] and kwargs["p"]:
+            return torch.native_dropout(args[0], kwargs["p"], True)[0]
         return func(*args, **kwargs or {})
 
 
 def counted(work: Callable[[], object]) -> Counts:
     counts = Counts(Counter(), Counter())
-    with _Reads(counts), _Operations(counts):
+    with _AsOnAGpu(counts), _Operations(counts):
         work()
     return counts
 

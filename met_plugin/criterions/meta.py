@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Optional
 
 from omegaconf import II
-from torch import Tensor
+from torch import Tensor, nn
 
+from met_plugin.core.fast.norm import short_second_derivatives
 from met_plugin.core.inner_step import after_sgd_step, twice_differentiable
 from met_plugin.criterions.batch import Batch, Scorer
-from met_plugin.criterions.met import Log, MetConfig, MetCriterion, Sample
+from met_plugin.criterions.met import Log, MetConfig, MetCriterion, Sample, unwrapped
+from met_plugin.models.base import MetModel
 from met_plugin.refusals import refuse
 from met_plugin.settings import option
 
@@ -43,7 +45,10 @@ class MetaCriterion(MetCriterion):
             return super().forward(model, sample, reduce)
         if self._step_size is None and "lr" not in sample:
             refuse("give --meta-lr, or use --task met_translation to follow the learning rate")
-        with twice_differentiable():
+        inner = unwrapped(model)
+        layers = inner.modules() if isinstance(inner, MetModel) else ()
+        norms = [layer for layer in layers if isinstance(layer, nn.LayerNorm)]
+        with twice_differentiable(), short_second_derivatives(norms):
             return super().forward(model, sample, reduce)
 
     def _after_inner_step(self, model: Any, sample: Sample, batch: Batch, nll: Tensor) -> Scorer:

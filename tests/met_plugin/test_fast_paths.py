@@ -14,6 +14,7 @@ from met_plugin.core import embedding_attention, fast, lstm
 from met_plugin.core.copying import CopyingDecoder, CopyingEncoder
 from met_plugin.core.fast import randomness
 from met_plugin.core.fast.device import REHEARSE_GPU
+from met_plugin.core.fast.norm import short_second_derivatives
 from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
 from met_plugin.core.fast.shared_weight import repeated_product
 from met_plugin.core.inner_step import twice_differentiable
@@ -285,3 +286,17 @@ def test_a_laid_out_matrix_gives_the_plain_products_to_second_order():
         assert (actual - expected).norm() < 1e-4 * expected.norm()
     with torch.no_grad():
         torch.testing.assert_close(repeated_product(weight)(x), x @ weight.T)
+
+
+def test_the_short_second_derivative_of_a_norm_matches_finite_differences():
+    layer = nn.LayerNorm(5).double()
+    inputs = [torch.randn(*s).double().requires_grad_() for s in ((2, 3, 5), (5,), (5,))]
+
+    def norm(x, weight, bias):
+        return torch.func.functional_call(layer, {"weight": weight, "bias": bias}, (x,))
+
+    plain = norm(*inputs)
+    with short_second_derivatives([layer]):
+        assert type(norm(*inputs).grad_fn) is not type(plain.grad_fn)
+        assert torch.equal(norm(*inputs), plain)
+        assert torch.autograd.gradgradcheck(norm, inputs, check_batched_grad=False)

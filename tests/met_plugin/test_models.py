@@ -11,9 +11,16 @@ ABLATIONS = [
     f"{tiny('embedding_attention_lstm')} {flags}"
     for flags in ("--attention-values states", "--tie-output-embeddings")
 ]
+COPYING = [
+    f"{tiny('met_transformer')} --lexicon-copy",
+    f"{tiny('met_lstm')} --lexicon-copy --bidirectional",
+]
 
 
-@pytest.fixture(params=[*map(tiny, OUR_MODELS), *ABLATIONS], ids=[*OUR_MODELS, "states", "tied"])
+@pytest.fixture(
+    params=[*map(tiny, OUR_MODELS), *ABLATIONS, *COPYING],
+    ids=[*OUR_MODELS, "states", "tied", "copying transformer", "copying lstm"],
+)
 def model(request):
     return build(request.param).model.double().eval()
 
@@ -82,11 +89,10 @@ def test_dropout_and_noise_act_in_training_only(arch):
 
 def test_one_noisy_embedding_is_both_the_encoders_input_and_the_value():
     encoder = build("--arch embedding_attention_lstm").model.encoder.train()
-    inputs = []
-    encoder.core.lstm.register_forward_pre_hook(lambda _, given: inputs.append(given[0].data))
     source = SOURCES[4]
-    values = encoder(source[None])["values"][0]
-    assert torch.equal(values, inputs[0])
+    memory = encoder(source[None])
+    values = memory["values"][0]
+    torch.testing.assert_close(memory["keys"][0], encoder.core.key(encoder.core.lstm(values)[0]))
     assert (values - encoder.core.embed(source)).std().item() == pytest.approx(1, abs=0.05)
 
 

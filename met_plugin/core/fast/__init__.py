@@ -7,13 +7,12 @@ operations and by waiting for the host, so it gets padded ones, whose shapes nee
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from met_plugin.core.copying import CopyingDecoder, CopyingEncoder, with_copies
 from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
 from met_plugin.core.fast import embedding_attention, lstm, transformer
-from met_plugin.core.fast.device import takes_gpu_path
+from met_plugin.core.fast.device import full_precision, takes_gpu_path
 from met_plugin.core.fast.packing import Tokens
 from met_plugin.core.fast.randomness import dropout
 from met_plugin.core.interface import Decoder, Encoder, State
@@ -60,6 +59,6 @@ def decode_padded(decoder: Decoder, previous: Tensor, memory: State) -> tuple[Te
     if isinstance(decoder, LstmDecoder):
         return lstm.decode_padded(decoder, previous, memory)
     if isinstance(decoder, EmbeddingAttentionDecoder):
-        with torch.autocast(previous.device.type, enabled=False):  # As in `fused_lstm`.
+        with full_precision(previous):
             return decoder(previous, decoder.start(memory))
     return decoder(previous, decoder.start(memory))

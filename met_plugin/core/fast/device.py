@@ -1,7 +1,9 @@
-"""Which of the two kinds of fast path a tensor takes."""
+"""What the fast paths need to know of a tensor's device."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 
+import torch
 from torch import Tensor
 
 # Makes a CPU run a GPU's code, to test it and to count its operations.
@@ -10,3 +12,9 @@ REHEARSE_GPU = "MET_REHEARSE_GPU"
 
 def takes_gpu_path(x: Tensor) -> bool:
     return not x.is_cpu or bool(os.environ.get(REHEARSE_GPU))
+
+
+def full_precision(x: Tensor) -> AbstractContextManager:
+    """Leaves autocast, for the LSTM's kernels, which not every device has in half precision."""
+    kind = x.device.type
+    return torch.autocast(kind, enabled=False) if kind in ("cpu", "cuda") else nullcontext()

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
+from met_plugin.core.fast.device import full_precision
 from met_plugin.core.fast.fused_lstm import fused_lstm
 from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
 from met_plugin.core.fast.randomness import add_noise
@@ -42,8 +43,7 @@ def decode(
         going = int((previous.lengths > start).sum())
         span = slice(going), slice(start, start + _STEPS_PER_CALL)
         state = {name: part[:going] for name, part in state.items()}
-        # Not every CPU has the LSTM's kernel in bf16.
-        with torch.autocast("cpu", enabled=False):
+        with full_precision(ids):
             values, _ = decoder.attend(ids[span], state)
         attended.append(unpadded(values, real[span]))
         order.append(places[span][real[span]])

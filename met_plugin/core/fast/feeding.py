@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from met_plugin.core.fast.device import full_precision
 from met_plugin.core.fast.shared_weight import fixed_product, is_laid_out
 
 _aten = torch.ops.aten
@@ -207,5 +208,5 @@ def feeds_and_attention(steps: Steps, *inputs: Tensor) -> tuple[Tensor, Tensor]:
     From keys and values (B, S, D), the feeds' other terms (N, D) and their matrix; then for each
     layer its gates' other terms (N, 4D), its matrix, and its first hidden and cell states (B, D).
     """
-    with torch.autocast(steps.bias.device.type, enabled=False):
+    with full_precision(steps.bias):
         return _Loop.apply(steps, *inputs)

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from met_plugin.core.fast.device import full_precision
+
 # W_input (4D, I), W_hidden (4D, D) and the bias (4D,) of one direction.
 Direction = tuple[Tensor, Tensor, Tensor]
 _SATURATED = 1e4
@@ -38,8 +40,8 @@ def fused_lstm(
     ]
     inputs = torch.cat([x.to(like.dtype), (~real).unsqueeze(2).to(like.dtype)], 2)
     zeros = like.new_zeros(len(directions), len(x), width)
-    # Not every device has these kernels in bf16. cuDNN warns that it copies the weights.
-    with torch.autocast(x.device.type, enabled=False), warnings.catch_warnings():
+    # cuDNN warns that it copies the weights into one buffer.
+    with full_precision(x), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "RNN module weights")
         backward, both = torch.is_grad_enabled(), len(directions) == 2
         outputs, hidden, cell = torch.lstm(

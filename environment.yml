@@ -14,7 +14,9 @@ dependencies:
       - nltk>=3.9
       - platformdirs>=3
       - pooch>=1.8
-      - pydantic>=2.7
+      - pyarrow
+  - python-calamine
+  - pydantic>=2.7
       - rapidfuzz>=3
       - rich>=13
       - submitit>=1.5

@@ -11,6 +11,7 @@ from data_prep.base.processes import core_count
 from met_lab.execution import machine
 
 PARTS = {
+    "operations": measurements.operations,
     "training": measurements.training,
     "decoding": measurements.decoding,
     "overhead": measurements.overhead,
@@ -29,9 +30,7 @@ def main() -> None:
     work = arguments.work.resolve()
     make_ready(work, arguments.pretraining)
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    print(
-        f"{machine.processor_name()}, {core_count()} cores, {device}; {machine.versions()}"
-    )
+    print(f"{machine.processor_name()}, {core_count()} cores, {device}; {machine.versions()}")
     for name in arguments.only:
         print()
         for line in PARTS[name](work, arguments.updates):

@@ -18,6 +18,11 @@ from data_prep.base import errors, storage
 from met_lab.execution import devices, machine
 
 _ARCHITECTURES = ("met_transformer", "met_lstm", "embedding_attention_lstm")
+_CRITERIONS = {
+    "cross_entropy": MLE,
+    "met": "--criterion met",
+    "met, bf16": "--criterion met --met-bf16",
+}
 # Ten seeds of this recipe scored from 96.67 to 100 on a CPU: see docs/results.md.
 _RECIPE, _LOWEST_SCORE = "toy --model transformer --method met --threads 1", 90
 
@@ -45,7 +50,7 @@ def _speed(work: Path, on_gpu: bool) -> Figures:
     run_timed(["met", "prepare", "scan/jump", "--out", work / "jump"])
     figures: Figures = {"passed": True}
     for arch in (name if on_gpu else f"{name}_small" for name in _ARCHITECTURES):
-        for name, criterion in (("cross_entropy", MLE), ("met", "--criterion met")):
+        for name, criterion in _CRITERIONS.items():
             flags = f"{OURS} --arch {arch} {criterion}"
             timed = time_updates(work / "jump", flags, 30 if on_gpu else 2, work / "unused")
             figures[f"{arch} {name}"] = timed._asdict()

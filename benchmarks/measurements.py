@@ -8,10 +8,15 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.cases import CASES, COGS, MLE, OURS, SCAN, STOCK_TRANSFORMER
-from benchmarks.matrix_work import flops_per_target_token, matrix_rate
+from benchmarks.matrix_work import flops_per_target_token, has_bf16, matrix_rate
 from benchmarks.timing import Timed, Updates, fairseq, run_timed, time_updates
 
 _CRITERIONS = ("met", "met_meta", "maml")
+_COUNTED = (
+    *(("met_transformer", criterion) for criterion in ("MLE", "met", "met_meta")),
+    ("met_lstm", "met"),
+    ("embedding_attention_lstm", "met"),
+)
 _TRIED_TWICE = ("stock", "MLE", "met")
 _GREEDY = "--beam 1 --batch-size 128 --quiet --required-batch-size-multiple 1"
 _TRANSLATED = r"Translated .* \(([\d,]+) tokens\) .* ([\d.]+) tokens/s"
@@ -41,9 +46,12 @@ def training(work: Path, updates: int) -> Iterator[str]:
         tries: dict[str, tuple] = {"MLE": (f"{ours} {MLE}", updates, scratch, *trained)}
         for criterion in _CRITERIONS:
             tries[criterion] = f"{ours} --criterion {criterion}", updates, scratch, *trained
+        if has_bf16():
+            for name in ("MLE", "met"):
+                tries[f"{name}, bf16"] = f"{tries[name][0]} --met-bf16", *tries[name][1:]
         if case.stock:
             # Length-sorted batches differ widely, so they need a larger sample.
-            tries["stock"] = f"{case.stock} {MLE}", 3 * updates, scratch
+            tries["stock"] = f"{case.stock} {MLE} --use-old-adam", 3 * updates, scratch
         # A shared machine's speed drifts, so those with close targets get the better of two tries.
         best: dict[str, Updates] = {}
         for name in [*tries, *(name for name in tries if name in _TRIED_TWICE)]:
@@ -57,9 +65,26 @@ def training(work: Path, updates: int) -> Iterator[str]:
             yield _updates_row(case.name, "stock fairseq", stock)
             ratio = f"{mle.tokens_per_second / stock.tokens_per_second:.2f} x stock; {ratio}"
         yield _updates_row(case.name, f"MLE (loss {mle.loss:.1f} bits)", mle, ratio)
-        for criterion in _CRITERIONS:
-            ratio = f"{best[criterion].seconds_each / mle.seconds_each:.2f} MLE updates"
-            yield _updates_row(case.name, f"`{criterion}`", best[criterion], ratio)
+        for name in (name for name in best if name not in ("MLE", "stock")):
+            ratio = f"{best[name].seconds_each / mle.seconds_each:.2f} MLE updates"
+            if stock and name not in _CRITERIONS[1:]:
+                ratio = (
+                    f"{best[name].tokens_per_second / stock.tokens_per_second:.2f} x stock; {ratio}"
+                )
+            yield _updates_row(case.name, f"`{name}`", best[name], ratio)
+
+
+def operations(work: Path, updates: int) -> Iterator[str]:
+    yield _heading("128 rows of COGS", "operations", "waits of ours", "of fairseq's")
+    for arch, criterion in _COUNTED:
+        flags = MLE if criterion == "MLE" else f"--criterion {criterion}"
+        # Widths change no count.
+        flags += " --embed-dim 8 --" + ("ffn-dim 8" if "transformer" in arch else "hidden-dim 8")
+        words = [COGS.data(work), "--arch", arch, *flags.split()]
+        timed = run_timed([sys.executable, "-m", "benchmarks.operations", *words])
+        launched, ours, waits, longest = map(int, timed.last("^counted (.*)")[1][1].split())
+        yield _row(f"`{arch}`, `{criterion}`", f"{launched:,}", ours, waits - ours)
+    yield f"\nThe batch's longest target has {longest} tokens."
 
 
 def _decoded(data: Path, checkpoint: Path, flags: str) -> tuple[int, float]:
@@ -149,6 +174,12 @@ def scaling(work: Path, updates: int) -> Iterator[str]:
         "COGS": cogs,
         # A first word of its own keeps each copy's rows distinct.
         "10 times COGS": [f"copy{number} {row}" for number in range(10) for row in cogs],
+        "COGS, 10 times as long": [
+            "\t".join(
+                map(" ".join, zip(*(row.split("\t") for row in cogs[at : at + 10]), strict=True))
+            )
+            for at in range(len(cogs))
+        ],
         "a vocabulary of 50,000": _large_vocabulary(50_000),
     }
     yield _heading("`met prepare --train`", "rows", "seconds", "peak GB", "`fairseq-preprocess`, s")

@@ -1,6 +1,6 @@
 """What an update costs a GPU, counted on a CPU: operations that launch work, and waits.
 
-    python -m benchmarks.operations DATA [fairseq-train's flags]
+python -m benchmarks.operations DATA [fairseq-train's flags]
 """
 
 import inspect

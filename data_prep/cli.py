@@ -78,7 +78,7 @@ def prepare_command(
     out: Annotated[Path, option("The folder to write.")],
     benchmark: Annotated[
         str | None,
-        typer.Argument(help="scan/SPLIT, cogs, cogs/train_100 or toy.", show_default=False),
+        typer.Argument(help="scan/SPLIT, cogs, geoquery/SPLIT, toy, ...", show_default=False),
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the augmentation.")] = 1,
     force: Annotated[bool, option("Replace a prepared folder.", "--force")] = False,

@@ -196,7 +196,9 @@ def _fuse_adam(original: Function, optimizer: Any, cfg: Any, *args: Any, **kwarg
     original(optimizer, cfg, *args, **kwargs)
     wanted = type(optimizer.optimizer) is Adam and not getattr(cfg, "use_old_adam", False)
     if wanted and can_fuse(optimizer.params):
-        optimizer.optimizer = FusedAdam(optimizer.optimizer.param_groups, **optimizer.optimizer_config)
+        optimizer.optimizer = FusedAdam(
+            optimizer.optimizer.param_groups, **optimizer.optimizer_config
+        )
 
 
 def _fused_gradients(optimizer: Any) -> list[torch.Tensor]:

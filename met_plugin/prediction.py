@@ -17,10 +17,12 @@ from fairseq.tasks import TASK_REGISTRY
 
 from data_prep.base import errors
 from data_prep.base.errors import InputError
+from data_prep.base.matching import with_unknowns_copied
 from data_prep.base.plugins import PluginNames, load_plugins
 from data_prep.build.folder import PreparedFolder
 from data_prep.formats import UNCONVERTED
 from data_prep.readers.rows import tokenize
+from met_plugin.core.copying import CopyingDecoder
 from met_plugin.refusals import as_an_exception
 
 _ROWS_AT_ONCE = 128
@@ -33,6 +35,7 @@ class Predictor:
         from data_prep.benchmarks import find_target_format
 
         self.model, self._task, self._search = model.eval(), task, search
+        self._copies = isinstance(getattr(model.decoder, "core", None), CopyingDecoder)
         benchmark = folder.manifest["options"].get("benchmark")
         self._decode = find_target_format(folder.manifest["target_format"], benchmark).decode
 
@@ -47,9 +50,8 @@ class Predictor:
         known = self._task.source_dictionary
         if unknown := dict.fromkeys(word for row in sources for word in row if word not in known):
             listed = ", ".join(list(unknown)[:10]) + ", ..." * (len(unknown) > 10)
-            warnings.warn(
-                f"training lacks these words, so they mean nothing: {listed}", stacklevel=2
-            )
+            fate = "can only be copied" if self._copies else "mean nothing"
+            warnings.warn(f"training lacks these words, so they {fate}: {listed}", stacklevel=2)
         outputs: list[tuple[str, ...]] = []
         for start in range(0, len(sources), _ROWS_AT_ONCE):
             batch = sources[start : start + _ROWS_AT_ONCE]
@@ -69,8 +71,15 @@ class Predictor:
         generator = task.build_generator([self.model], self._search)
         beams = task.inference_step(generator, [self.model], sample)
         best = dict(zip(sample["id"].tolist(), beams, strict=True))
-        texts = (task.target_dictionary.string(best[row][0]["tokens"]) for row in range(len(rows)))
-        return [tuple(text.split()) for text in texts]
+        return [self._written(best[row][0], source) for row, source in enumerate(sources)]
+
+    def _written(self, hypothesis: dict[str, Any], source: tuple[str, ...]) -> tuple[str, ...]:
+        tokens = self._task.target_dictionary.string(hypothesis["tokens"]).split()
+        if not self._copies:
+            return tuple(tokens)
+        # By source place, from the left padding to the EOS.
+        attended = hypothesis["attention"][-len(source) - 1 : -1].argmax(0).tolist()
+        return with_unknowns_copied(tokens, source, dict(enumerate(attended)))
 
 
 def load(run: str | os.PathLike, *, plugin: PluginNames = None) -> Predictor:

@@ -1,6 +1,15 @@
 """Augmenters by name. Each turns a training set into a larger one, and registers itself."""
 
-from data_prep.augmenters import artificial, concat, grammar, oversample, prim2primx  # noqa: F401
+from data_prep.augmenters import (  # noqa: F401
+    artificial,
+    concat,
+    geca,
+    grammar,
+    lexsym,
+    oversample,
+    prim2primx,
+    spans,
+)
 from data_prep.augmenters.base import AUGMENTERS, Augmenter
 from data_prep.base.errors import InputError, choose
 

@@ -56,4 +56,5 @@ def _artificial(
                         new_words[word], new_tokens[token] = fresh_word, fresh_token
                         break
             pairs.append(renamed(pair, new_words, new_tokens))
-    return Augmented(pairs, origins, {"primitives": list(chosen)})
+    lexicon = {word: token for pool in pools.values() for word, token in pool}
+    return Augmented(pairs, origins, {"primitives": list(chosen)}, lexicon=lexicon)

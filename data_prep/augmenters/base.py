@@ -1,28 +1,34 @@
 """What augmenters are given, what they return, and how one is registered."""
 
 import inspect
+import math
 import random
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import BaseModel, Field, create_model
 
 from data_prep.base.errors import InputError
-from data_prep.base.limits import MAX_TRAINING_ROWS
+from data_prep.base.limits import MAX_SENTENCE_TOKENS, MAX_TRAINING_ROWS
 from data_prep.base.pairs import Pair
 from data_prep.base.plugins import Registry
 from data_prep.base.validation import Frozen
 from data_prep.benchmarks.base import Hints
 from data_prep.formats import TargetFormat
+from data_prep.formats.brackets import Brackets
 from data_prep.words.classes import Classes
 from data_prep.words.lexicon import Lexicon
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
 Copies = Annotated[int, Field(ge=1, le=MAX_TRAINING_ROWS)]
 
 # A recombining augmenter may build a pair with a held-out combination; a strict one never does.
 STRICT, RECOMBINING = TRACKS = "strict", "recombining"
+_MOST_COPIES, _USUAL_NEW_ROWS, _DRAWS_PER_ROW = 40, 20_000, 5
+_SECONDS_BETWEEN_REPORTS = 3
 
 
 @dataclass
@@ -38,6 +44,49 @@ class Request:
     taken: set[str] = field(default_factory=set)
     hints: Hints = field(default_factory=Hints)
     target_format: TargetFormat = field(default_factory=TargetFormat)
+    brackets: Brackets = field(default_factory=lambda: Brackets([]))
+    progress: Callable[[str], None] = lambda step: None
+
+    def distinct_pairs(self) -> list[Pair]:
+        return list(dict.fromkeys(Pair(pair.source, pair.target) for pair in self.pairs))
+
+    def rows_wanted(self, copies: int | None) -> int:
+        """`copies` for each row. By default small data gets more, since it has more to gain."""
+        rows = len(self.pairs)
+        wanted = copies * rows if copies else max(rows, min(_MOST_COPIES * rows, _USUAL_NEW_ROWS))
+        check_row_count(rows + wanted)
+        return wanted
+
+    def counted(self, items: Sequence[Item], doing: str) -> Iterator[Item]:
+        """The items, with word of the progress every few seconds."""
+        said = -math.inf
+        for number, item in enumerate(items):
+            if time.monotonic() - said > _SECONDS_BETWEEN_REPORTS:
+                said = time.monotonic()
+                self.progress(f"{self.name}: {doing}, {number:,} of {len(items):,}")
+            yield item
+
+    def first_new(self, candidates: Iterable[Pair | None], count: int) -> list[Pair]:
+        """Up to `count` well-formed pairs, with sources that are new and differ."""
+        seen, new = {pair.source for pair in self.pairs}, []
+        for pair in candidates:
+            if pair and pair.source not in seen and self.brackets.balanced(pair.target):
+                if max(len(pair.source), len(pair.target)) <= MAX_SENTENCE_TOKENS:
+                    seen.add(pair.source)
+                    new.append(pair)
+                if len(new) == count:
+                    break
+        return new
+
+    def drawn(self, draw: Callable[[], Pair | None], count: int) -> list[Pair]:
+        tries = self.counted(range(_DRAWS_PER_ROW * count), "drawing")
+        return self.first_new((draw() for _ in tries), count)
+
+    def with_new(self, new: list[Pair], cause_of_none: str) -> "Augmented":
+        if not new:
+            # Going on would label unaugmented data as augmented.
+            raise InputError(f"{self.name} adds nothing: it finds {cause_of_none}")
+        return Augmented([*self.pairs, *new], facts={"new_rows": len(new)})
 
 
 @dataclass
@@ -49,6 +98,8 @@ class Augmented:
     facts: dict[str, Any] = field(default_factory=dict)
     # The lines of files for the prepared folder, by name.
     files: dict[str, list[str]] = field(default_factory=dict)
+    # The token of each fresh source word.
+    lexicon: Lexicon = field(default_factory=dict)
 
 
 class Augmenter(NamedTuple):
@@ -59,6 +110,8 @@ class Augmenter(NamedTuple):
     # What a report must say beside a score.
     caveat: str = ""
     must_come_first: bool = False
+    # On the user's own data, its lexicon then comes from word alignment.
+    wants_alignment: bool = False
 
 
 AUGMENTERS = Registry[Augmenter]("augmenter")
@@ -77,10 +130,10 @@ def options_of(function: Callable[..., Any]) -> type[BaseModel]:
 
 
 def augmenter(
-    name: str, track: str, caveat: str = "", must_come_first: bool = False
+    name: str, track: str, caveat: str = "", **needs: bool
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        entry = Augmenter(function, options_of(function), track, caveat, must_come_first)
+        entry = Augmenter(function, options_of(function), track, caveat, **needs)
         AUGMENTERS.add(name, entry, function.__module__)
         return function
 

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable
+from itertools import chain
 
 from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
 from data_prep.augmenters.renaming import (
@@ -59,4 +60,5 @@ def _prim2primx(
                         words[word] = names[word][variant - 1]
             pairs.append(renamed(pair, words, tokens))
     origins = {name: word for word in chosen for name in names[word]}
-    return Augmented(pairs, origins, {"primitives": list(chosen)})
+    fresh = (zip(names[word], names[token], strict=True) for word, token in chosen.items())
+    return Augmented(pairs, origins, {"primitives": list(chosen)}, lexicon=dict(chain(*fresh)))

@@ -68,7 +68,8 @@ def fresh_names(stems: Sequence[str], count: int, taken: set[str]) -> dict[str, 
 def primitives_in(pair: Pair, primitives: Lexicon) -> dict[str, list[str]]:
     """The pair's primitives as target token -> source words, which must change together."""
     groups: dict[str, list[str]] = {}
+    tokens = set(pair.target)
     for word in dict.fromkeys(pair.source):
-        if word in primitives and primitives[word] in pair.target:
+        if word in primitives and primitives[word] in tokens:
             groups.setdefault(primitives[word], []).append(word)
     return groups

@@ -1,6 +1,6 @@
 """What counts as an exact match: one rule for the scorer and `met score`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 # fairseq prints an unknown word as the first in outputs and as the second in references.
 UNKNOWN = "<unk>"
@@ -14,6 +14,14 @@ def is_match(output: str, reference: str) -> bool:
     """The same tokens in the same order. An unknown word never matches."""
     tokens = output.split()
     return tokens == reference.split() and UNKNOWN not in tokens
+
+
+def with_unknowns_copied(
+    output: Sequence[str], source: Sequence[str], attended: Mapping[int, int] | None
+) -> tuple[str, ...]:
+    """A model copies a word that it has no token for as <unk>; `attended` tells which word."""
+    words = {at: source[place] for at, place in (attended or {}).items() if place < len(source)}
+    return tuple(words.get(at, t) if t == UNKNOWN else t for at, t in enumerate(output))
 
 
 def percent(count: float, total: float) -> float:

@@ -17,6 +17,9 @@ class Hints:
     # By augmenter: other defaults for its options, and the only words that it renames.
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     primitives: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Natural data of a few thousand rows at most, which has hyperparameters of its own.
+    has_few_rows: bool = False
+    lexicon_rule: str = "jiang"
     max_frequency: float = 0.9
     never_mutated: frozenset[str] = frozenset()
     # Stems for the fresh words of the class that a word belongs to.

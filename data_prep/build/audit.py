@@ -1,6 +1,8 @@
 """Leaks: how much of the test set training can see, as a pair or as a negative."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from data_prep.base.pairs import Pair, Sentence, source_words
 from data_prep.words.classes import Classes
@@ -16,19 +18,19 @@ def audit_leaks(
     test_words = source_words(test)
     # A source with two words foreign to the test set is more than one edit from all of it.
     close = [source for source in trained if sum(word not in test_words for word in source) < 2]
-    whole = {hash(source) for source in close}
-    blanked = {key for source in close for key in _blanks(source, classes)}
-    shortened = {key for source in close for key in _deletions(source)}
+    wanted = [_Edits.of(source, classes) for source in unseen]
+    sought = {key for edits in wanted for keys in edits for key in keys}
+    found = _Edits(set(), set(), set(), set())
+    for source in close:
+        for keys, kept in zip(_Edits.of(source, classes), found, strict=True):
+            kept |= keys & sought
 
     by_substitution = by_any_edit = 0
-    for source in unseen:
-        substituted = any(key in blanked for key in _blanks(source, classes))
-        inserted = any(
-            word in classes and rest in whole
-            for word, rest in zip(source, _deletions(source), strict=True)
-        )
+    for edits in wanted:
+        substituted = bool(edits.blanks & found.blanks)
+        resized = edits.without_a_known_word & found.cuts or edits.cuts & found.without_a_word
         by_substitution += substituted
-        by_any_edit += substituted or inserted or hash(source) in shortened
+        by_any_edit += substituted or bool(resized)
     return {
         "test_rows": len(test),
         "in_unaugmented_training": sum(pair.source in unaugmented for pair in test),
@@ -38,13 +40,25 @@ def audit_leaks(
     }
 
 
-def _blanks(source: Sentence, classes: Classes) -> Iterator[int]:
-    """Hashes of the source with one word replaced by its class; hashes keep memory small."""
-    for at, word in enumerate(source):
-        if word in classes:
-            yield hash((source[:at], classes[word], source[at + 1 :]))
+class _Edits(NamedTuple):
+    """Hashes of what stands left and right of each place, which take linear time and memory."""
+
+    # With the class of the word between them.
+    blanks: set[int]
+    # With no word, any word, or one that a negative can insert, between them.
+    cuts: set[int]
+    without_a_word: set[int]
+    without_a_known_word: set[int]
+
+    @classmethod
+    def of(cls, source: Sentence, classes: Classes) -> "_Edits":
+        left, right = (list(accumulate(s, _hashed, initial=0)) for s in (source, source[::-1]))
+        right.reverse()
+        around = list(map(hash, zip(left, right[1:], strict=False)))
+        known = [(key, classes[w]) for key, w in zip(around, source, strict=True) if w in classes]
+        cuts = set(map(hash, zip(left, right, strict=True)))
+        return cls(set(map(hash, known)), cuts, set(around), {key for key, _ in known})
 
 
-def _deletions(source: Sentence) -> Iterator[int]:
-    """Hashes of the source without each of its words in turn."""
-    return (hash(source[:at] + source[at + 1 :]) for at in range(len(source)))
+def _hashed(before: int, word: str) -> int:
+    return hash((before, word))

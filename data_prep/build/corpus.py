@@ -1,5 +1,6 @@
 """From options to training, dev and test pairs."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from data_prep.readers import Columns, Reading, read_pairs
 DEFAULT_DEV_FRACTION = 0.1
 LAST_CHECKPOINT = "last"
 _MONITORED_TRAINING_ROWS = 500
+# Of Thai, Lao, Myanmar, Khmer, kana or Chinese characters.
+_LONG_UNSPACED_RUN = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{4}")
 
 
 def find_benchmark(options: PrepareOptions) -> Benchmark:
@@ -45,19 +48,37 @@ def _read_own_files(options: PrepareOptions) -> Corpus:
     train, test = readings["train"], readings["test"]
     if options.case_column and not any(pair.case for pair in test.pairs):
         raise InputError(f"{options.test} has no cases in a column {options.case_column!r}")
-    guessed = test.notes.guessed_no_header
+    guessed = train.notes.may_begin_with_a_header and test.notes.may_begin_with_a_header
     if guessed and train.pairs[0] == test.pairs[0] and not set(test.pairs) <= set(train.pairs):
         source, target = (" ".join(side) for side in (test.pairs[0].source, test.pairs[0].target))
         raise InputError(
             f"{options.train} and {options.test} both begin with {source!r}, {target!r}, which may "
-            "be a header; give these to --source-column and --target-column, or 1 and 2 if not"
+            "be a header; give these to --source-column and --target-column, or if not, "
+            "number the columns or add a header"
         )
+    _check_spaces(options, train.pairs)
     return Corpus(
         train=train.pairs,
         test=test.pairs,
         valid=readings["valid"].pairs if "valid" in readings else None,
         notes=[note for reading in readings.values() for note in reading.notes],
     )
+
+
+def _check_spaces(options: PrepareOptions, pairs: list[Pair]) -> None:
+    """In a script without spaces, each sentence would be one word that nothing else has."""
+    for side, path in (
+        ("source", options.train),
+        ("target", options.train_target or options.train),
+    ):
+        sentences = {getattr(pair, side) for pair in pairs}
+        unspaced = sum(bool(_LONG_UNSPACED_RUN.search(" ".join(words))) for words in sentences)
+        lengths = sorted(map(len, sentences))
+        if unspaced > max(len(sentences), len(pairs) / 4) / 2 and lengths[len(lengths) // 2] < 3:
+            raise InputError(
+                f"{path}: the {side}s have no spaces between their words, so each would be one "
+                "token; segment them first (for Chinese, jieba does), or space every character"
+            )
 
 
 class Selection(NamedTuple):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -57,6 +57,10 @@ class PrepareOptions(Frozen):
         str | None, _help(_AUGMENT, "For COGS: plain, short, tree or flat; undone for scoring.")
     ] = None
     lexicon: Annotated[Path | None, _help(_OWN, "Lines of: source word, tab, target token.")] = None
+    lexicon_rule: Annotated[
+        Literal["jiang", "alignment"] | None,
+        _help(_OWN, "How to find the lexicon: jiang, or alignment for natural language."),
+    ] = None
     classes: Annotated[Path | None, _help(_OWN, "Lines of: source word, tab, class.")] = None
     augment: Annotated[str, _help(_AUGMENT, f"none, {', '.join(AUGMENTERS)}, or a+b.")] = "none"
     variants: Annotated[
@@ -103,6 +107,8 @@ class PrepareOptions(Frozen):
         for name in self.given():
             if need := unmet_need(name, self.augment):
                 self._refuse((name,), f"needs {need}")
+        if self.lexicon:
+            self._refuse(("lexicon_rule",), "cannot go with --lexicon")
         if self.split_punctuation:
             self._refuse(("target_format",), "cannot go with --split-punctuation")
         find_target_format(self.format_name, self.benchmark)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from data_prep.augmenters import find_augmenters
@@ -14,7 +15,9 @@ from data_prep.benchmarks.base import Benchmark
 from data_prep.build.corpus import Selection, choose_dev, find_benchmark
 from data_prep.build.options import PrepareOptions
 from data_prep.formats import TargetFormat
+from data_prep.formats.brackets import Brackets
 from data_prep.readers.word_tables import read_word_table
+from data_prep.words.alignment import Aligner
 from data_prep.words.classes import Classes
 from data_prep.words.lexicon import Lexicon, induce_lexicon
 
@@ -33,9 +36,12 @@ class Dataset:
     notes: list[str]
     # What the audit of leaks starts from.
     unaugmented: list[Pair]
+    brackets: Brackets
+    lexicon_rule: str
     # The settings that each augmenter ran with.
     augmentation: dict[str, dict[str, Any]] = field(default_factory=dict)
     fresh_target_tokens: set[str] = field(default_factory=set)
+    fresh_lexicon: Lexicon = field(default_factory=dict)
     # The lines of the files that augmenters add to the folder, by name.
     files: dict[str, list[str]] = field(default_factory=dict)
 
@@ -51,20 +57,28 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
     target_format = benchmark.target_formats[options.format_name]
     subsets = {name: _formatted(name, pairs, target_format) for name, pairs in originals.items()}
     early, late = subsets["train"][: len(corpus.train)], subsets["train"][len(corpus.train) :]
+    brackets = Brackets([pair.target for pair in early])
+    if malformed := {n: p for n, p in enumerate(early, 1) if not brackets.balanced(p.target)}:
+        corpus.notes.append(_naming(malformed))
+        if options.augment != "none":
+            late = [*malformed.values(), *late]
+            early = [pair for number, pair in enumerate(early, 1) if number not in malformed]
+    well_formed = [pair for pair in early if not malformed or brackets.balanced(pair.target)]
 
     progress("finding the lexicon")
+    read_table = partial(read_word_table, encoding=options.encoding, by_a_user=True)
+    rule = _lexicon_rule(options, benchmark)
     if options.lexicon:
-        lexicon = read_word_table(
-            options.lexicon, source_words(early), target_words(early), options.encoding
-        )
+        given = subsets["train"][: len(corpus.train)]
+        lexicon = read_table(options.lexicon, source_words(given), target_words(given))
+    elif rule == "alignment":
+        lexicon = Aligner(well_formed, brackets.is_syntax).lexicon()
     else:
-        lexicon = induce_lexicon(early)
+        lexicon = induce_lexicon(well_formed)
 
     progress("finding word classes")
     if options.classes:
-        classes = _own_classes(
-            read_word_table(options.classes, encoding=options.encoding), source_words(train)
-        )
+        classes = _own_classes(read_table(options.classes), source_words(train))
     else:
         classes = benchmark.word_classes([pair.source for pair in train])
 
@@ -77,14 +91,32 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
         classes,
         corpus.notes,
         corpus.published_train or train,
+        brackets,
+        rule,
     )
     subsets["train"] = _augment(early, dataset, benchmark, options, progress) + late
     words = source_words(subsets["train"])
     if options.classes:
         # Only now are the fresh words known, which an edited classes.tsv may list.
-        classes.update(read_word_table(options.classes, words, encoding=options.encoding))
+        classes.update(read_table(options.classes, words))
     dataset.classes = {word: name for word, name in classes.items() if word in words}
     return dataset
+
+
+def _lexicon_rule(options: PrepareOptions, benchmark: Benchmark) -> str:
+    if options.lexicon or options.lexicon_rule:
+        return options.lexicon_rule or "given"
+    aligns = any(each.wants_alignment for each in find_augmenters(options.augment).values())
+    return "alignment" if aligns and not options.benchmark else benchmark.hints.lexicon_rule
+
+
+def _naming(malformed: dict[int, Pair]) -> str:
+    named = [f"{number} ({' '.join(pair.source)[:40]!r})" for number, pair in malformed.items()]
+    return (
+        f"brackets do not pair up in training {'pairs' if named[1:] else 'pair'} "
+        f"{', '.join(named[:5])}{f' and {len(named) - 5:,} more' if named[5:] else ''}; "
+        "the model sees such a pair, but no augmenter does"
+    )
 
 
 def _formatted(subset: str, pairs: list[Pair], target_format: TargetFormat) -> list[Pair]:
@@ -129,10 +161,11 @@ def _augment(
         progress(f"augmenting with {name}")
         chosen = {**hints.options.get(name, {}), **options.for_augmenter(name)}
         settings = augmenter.options(**chosen)
-        known = dataset.lexicon, dataset.classes, taken, hints, target_format
-        request = Request(name, pairs, unaugmented, rng, *known)
+        known = dataset.lexicon, dataset.classes, taken, hints, target_format, dataset.brackets
+        request = Request(name, pairs, unaugmented, rng, *known, progress)
         augmented = augmenter.apply(request, **dict(settings))
-        pairs = augmented.pairs
+        pairs = _well_formed(name, augmented.pairs, dataset)
+        dataset.fresh_lexicon |= augmented.lexicon
         for fresh, original in augmented.origins.items():
             dataset.classes.setdefault(fresh, dataset.classes[original])
         dataset.files |= augmented.files
@@ -140,3 +173,10 @@ def _augment(
         dataset.augmentation[name] = recorded | augmented.facts
     dataset.fresh_target_tokens = target_words(pairs) - target_words(unaugmented)
     return pairs
+
+
+def _well_formed(augmenter: str, pairs: list[Pair], dataset: Dataset) -> list[Pair]:
+    kept = [pair for pair in pairs if dataset.brackets.balanced(pair.target)]
+    if dropped := len(pairs) - len(kept):
+        dataset.notes.append(f"{dropped:,} rows of {augmenter} are left out for unpaired brackets")
+    return kept

@@ -15,7 +15,7 @@ from data_prep.benchmarks import find_target_format
 from data_prep.build import folder
 from data_prep.build.audit import audit_leaks
 from data_prep.build.binarize import binarize
-from data_prep.build.doubts import warnings
+from data_prep.build.doubts import suggestions, warnings
 from data_prep.build.options import PrepareOptions
 from data_prep.build.pipeline import Dataset, Progress, build_dataset
 
@@ -68,6 +68,9 @@ def _write_text(path: Path, dataset: Dataset) -> None:
         folder.write_lines(path, name, lines)
     by_class = sorted(dataset.classes.items(), key=lambda entry: entry[::-1])
     folder.write_lines(path, folder.LEXICON, map("\t".join, dataset.lexicon.items()))
+    if dataset.fresh_lexicon:
+        entries = map("\t".join, dataset.fresh_lexicon.items())
+        folder.write_lines(path, folder.FRESH_LEXICON, entries)
     folder.write_lines(path, folder.CLASSES, map("\t".join, by_class))
 
 
@@ -89,7 +92,7 @@ def _facts(options: PrepareOptions, dataset: Dataset) -> dict[str, Any]:
             **{subset: len(pairs) for subset, pairs in dataset.subsets.items()},
         },
         "hashes": {subset: hash_pairs(pairs) for subset, pairs in dataset.originals.items()},
-        "notes": dataset.notes,
+        "notes": [*dataset.notes, *suggestions(options, dataset)],
         "warnings": list(warnings(dataset)),
         "audit": audit_leaks(dataset.unaugmented, train, test, dataset.classes),
     }

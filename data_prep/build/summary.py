@@ -51,7 +51,7 @@ def summary_lines(dataset: Dataset, manifest: dict[str, Any]) -> Iterator[str]:
     counts, audit = manifest["counts"], manifest["audit"]
     sizes = ", ".join(f"{counts[subset]:,} {subset}" for subset in dataset.subsets)
     before = f" ({counts['unaugmented_train']:,} before augmentation)"
-    yield from (f"note       {note}" for note in dataset.notes)
+    yield from (f"note       {note}" for note in manifest["notes"])
     yield f"rows       {sizes}{before if dataset.augmentation else ''}"
     yield f"dev set    {dataset.selection.description}"
     yield from _unseen_words(dataset.subsets["train"], dataset.subsets["test"])

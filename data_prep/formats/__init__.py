@@ -33,6 +33,8 @@ class TargetFormat(NamedTuple):
     units: Callable[[Sentence], Sentence] = tuple
     # Of an encoded token. An output with a wrong bracket has an error of structure.
     may_be_a_primitive: Callable[[str], bool] = bool
+    # Another system's output as the references are written, where spaces do not count.
+    respaced: Callable[[Sentence], Sentence] = tuple
 
 
 TARGET_FORMATS = {

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
-from data_prep.readers import records, tables
-from data_prep.readers.rows import Columns, Notes, Row, tokenize
-from data_prep.readers.text import read_lines
+from data_prep.readers import binary, delimited, records, tables
+from data_prep.readers.rows import Columns, Notes, Row, check_rows, tokenize
+from data_prep.readers.text import read_bytes, read_lines, read_text
 
 __all__ = ["Columns", "read_pairs"]
 
@@ -21,19 +21,29 @@ class Reading(NamedTuple):
     notes: Notes
 
 
-def _rows(path: Path, lines: list[str], columns: Columns, notes: Notes) -> Iterable[Row]:
-    filled = [line for line in lines if line.strip()]
-    if not filled:
-        return []
+def _rows(path: Path, columns: Columns, encoding: str | None, notes: Notes) -> Iterable[Row]:
+    content = read_bytes(path)
+    if content.startswith(binary.SPREADSHEET_MARKS):
+        cells = enumerate(binary.sheet_cells(path, content), 1)
+        return tables.table_rows(path, [tables.record(*row) for row in cells], columns, notes)
+    if content.startswith(binary.PARQUET_MARK):
+        found = enumerate(binary.parquet_records(path, content), 1)
+        return records.record_rows(path, found, columns, notes, "row")
     suffix = Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())).suffix
-    if suffix in (".tsv", ".csv"):
-        return tables.table_rows(path, lines, "\t" if suffix == ".tsv" else None, columns, notes)
-    if records.is_scan_line(filled[0]):
-        return records.scan_rows(path, lines)
-    if suffix in (".jsonl", ".json", ".ndjson") or filled[0].lstrip().startswith('{"'):
-        return records.json_rows(path, lines, columns)
-    # Commas are too common in plain sentences to make a table of a file not named .csv.
-    return tables.table_rows(path, lines, "\t", columns, notes)
+    if suffix not in (".tsv", ".csv"):
+        text = read_text(path, encoding, content).lstrip("\ufeff")
+        if re.match(r'\s*\[\s*\{\s*"', text):
+            return records.record_rows(path, records.json_array(path, text), columns, notes, "item")
+    lines = read_lines(path, encoding, content)
+    filled = [line for line in lines if line.strip()]
+    check_rows(path, len(filled))
+    if filled and suffix not in (".tsv", ".csv"):
+        if (titles := records.titles_above_scan_lines(filled)) is not None:
+            return records.scan_rows(path, lines, titles, notes)
+        if suffix in (".jsonl", ".json", ".ndjson") or filled[0].lstrip().startswith('{"'):
+            return records.record_rows(path, records.json_lines(lines), columns, notes, "line")
+    table = delimited.records_of(path, lines, suffix, columns, notes) if filled else []
+    return tables.table_rows(path, table, columns, notes)
 
 
 def read_pairs(
@@ -43,11 +53,13 @@ def read_pairs(
     encoding: str | None = None,
 ) -> Reading:
     """Read one file of pairs or, with `target_path`, two parallel files."""
-    notes, lines = Notes(), read_lines(path, encoding)
+    notes = Notes()
     if target_path is None:
-        rows = _rows(path, lines, columns, notes)
+        rows = _rows(path, columns, encoding, notes)
     else:
-        rows = records.parallel_rows(path, lines, target_path, read_lines(target_path, encoding))
+        sources, targets = read_lines(path, encoding), read_lines(target_path, encoding)
+        check_rows(path, len(sources))
+        rows = records.parallel_rows(path, sources, target_path, targets)
     pairs = [
         Pair(
             tokenize(row.source, "source", path, row.line),

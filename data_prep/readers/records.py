@@ -1,50 +1,107 @@
-"""Formats with one record a line: JSON Lines, SCAN's lines, and two parallel files."""
+"""Formats of records: JSON, Parquet's rows, SCAN's lines, and two parallel files."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from data_prep.base.errors import InputError
-from data_prep.readers.rows import Columns, Row, named_columns
+from data_prep.readers.rows import (
+    SOURCE_NAMES,
+    Columns,
+    Nested,
+    Notes,
+    Row,
+    check_rows,
+    find_name,
+    named_columns,
+)
 
 _SCAN_LINE = re.compile(r"\s*IN:(.*)\sOUT:(.*)", re.DOTALL)
+_SCAN_LINE_IN_ANY_CASE = re.compile(r"\s*in:([^\t]*) out:([^\t]*)\s*$", re.IGNORECASE)
+_MOST_TITLE_LINES = 5
 
 
 def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def is_scan_line(line: str) -> bool:
-    return _SCAN_LINE.match(line) is not None
+def _scan_match(line: str) -> re.Match[str] | None:
+    return _SCAN_LINE.match(line) or _SCAN_LINE_IN_ANY_CASE.match(line)
 
 
-def scan_rows(path: Path, lines: Sequence[str]) -> Iterator[Row]:
-    for number, line in _numbered(lines):
-        match = _SCAN_LINE.match(line)
+def titles_above_scan_lines(filled: Sequence[str]) -> int | None:
+    """None if these are not SCAN's lines. A line with a tab or half a pair is no title."""
+    for at, line in enumerate(filled[: _MOST_TITLE_LINES + 1]):
+        if _scan_match(line):
+            return at
+        if "\t" in line.strip() or re.search(r"\b(IN|OUT):", line, re.IGNORECASE):
+            break
+    return None
+
+
+def scan_rows(path: Path, lines: Sequence[str], titles: int, notes: Notes) -> Iterator[Row]:
+    for at, (number, line) in enumerate(_numbered(lines)):
+        if at < titles:
+            notes.append(f"{path.name}, line {number} is read as a title")
+            continue
+        match = _scan_match(line)
         if not match or "OUT:" in match[1].split():
             raise InputError(f"{path}, line {number}: expected one `IN: ... OUT: ...`")
         yield Row(number, match[1], match[2])
 
 
-def json_rows(path: Path, lines: Sequence[str], columns: Columns) -> Iterator[Row]:
-    for number, line in _numbered(lines):
-        place = f"{path}, line {number}"
-        try:
-            # Numbers stay as typed, and a repeated key stays visible.
-            record = json.loads(line, parse_int=str, parse_float=str, object_pairs_hook=tuple)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, tuple):
-            raise InputError(f"{place}: expected one JSON object on each line")
-        positions = named_columns([key for key, _ in record], columns, place)
-        yield Row(number, *(_json_text(place, *record[at]) for at in positions))
+def _parsed(text: str) -> Any:
+    """Numbers stay as typed, and an object is a tuple, in which a repeated key stays visible."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        return None
+
+
+def json_lines(lines: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    return ((number, _parsed(line)) for number, line in _numbered(lines))
+
+
+def json_array(path: Path, text: str) -> Iterable[tuple[int, Any]]:
+    if not isinstance(records := _parsed(text), list):
+        raise InputError(f"{path} begins as a JSON array, but is no whole one")
+    check_rows(path, len(records))
+    return enumerate(records, 1)
+
+
+def _fields(record: Any, outer: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items() if isinstance(record, dict) else record:
+        name = Nested(f"{outer}.{key}") if outer else key
+        if isinstance(value, tuple | dict):
+            yield from _fields(value, name)
+        else:
+            yield name, value
+
+
+def record_rows(
+    path: Path, records: Iterable[tuple[int, Any]], columns: Columns, notes: Notes, unit: str
+) -> Iterator[Row]:
+    for number, record in records:
+        place = f"{path}, {unit} {number}"
+        if not isinstance(record, tuple | dict):
+            raise InputError(f"{place}: expected one JSON object")
+        fields = list(_fields(record))
+        names = [name for name, _ in fields]
+        nested = [name for name in names if isinstance(name, Nested)]
+        if len(nested) == 2 and not any(columns[:2]) and not find_name(names, None, SOURCE_NAMES):
+            columns = Columns(*nested, columns.case)
+            notes.append(f"{path.name} is read from {nested[0]} to {nested[1]}")
+        positions = named_columns(names, columns, place)
+        yield Row(number, *(_json_text(place, *fields[at]) for at in positions))
 
 
 def _json_text(place: str, key: str, value: object) -> str:
-    if isinstance(value, list) and all(isinstance(token, str) for token in value):
-        value = " ".join(value)
+    tokens = value if isinstance(value, list) else [value]
+    if all(type(token) in (str, int) for token in tokens):
+        value = " ".join(map(str, tokens))
     if value is None:
         return ""
     if not isinstance(value, str):

@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from data_prep.base.errors import InputError
-from data_prep.base.limits import MAX_SENTENCE_TOKENS
+from data_prep.base.limits import MAX_SENTENCE_TOKENS, MAX_TRAINING_ROWS
 from data_prep.base.pairs import SPECIAL_TOKENS, Sentence
 
 SOURCE_NAMES = ("source", "src", "input")
 TARGET_NAMES = ("target", "tgt", "output")
+# A first row of nothing but these is a header, though they do not say which side is which.
+_NAMES_OF_COLUMNS = """action actions answer class code command completion form funql id index
+    instruction label lf logical meaning mr nl parse program prompt query question response
+    sentence source src sql tag target text tgt token tokens translation utterance word input
+    output de en es fr ru zh english german french spanish chinese"""
 
 
 class Row(NamedTuple):
@@ -29,16 +34,37 @@ class Columns(NamedTuple):
     case: str | None = None
 
 
+class Nested(str):
+    """The name of a field inside another, with dots between its parts."""
+
+    @property
+    def last(self) -> str:
+        return _folded(self.rpartition(".")[2])
+
+
 class Notes(list[str]):
     """What a reader decided about a file, for the user to check."""
 
-    guessed_no_header = False
+    may_begin_with_a_header = False
+
+
+def check_rows(path: Path, rows: int) -> None:
+    if rows > MAX_TRAINING_ROWS + 1:  # One may be a header.
+        raise InputError(f"{path} has {rows:,} rows, above the limit of {MAX_TRAINING_ROWS:,}")
+
+
+def are_names_of_columns(cells: Sequence[str]) -> bool:
+    words = [_folded(cell).replace("_", " ").split() for cell in cells]
+    known = _NAMES_OF_COLUMNS.split()
+    return len(set(cells)) > 1 and all(0 < len(w) < 3 and set(w) <= set(known) for w in words)
 
 
 def find_name(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> list[int]:
     """Where `names` has the chosen name or, without a choice, a usual one, in any letter case."""
     wanted = {_folded(name) for name in ([chosen] if chosen else usual)}
-    return [at for at, name in enumerate(names) if _folded(name) in wanted]
+    found = [at for at, name in enumerate(names) if _folded(name) in wanted]
+    # A nested field, such as translation.en, also answers to its last part.
+    return found or [at for at, n in enumerate(names) if isinstance(n, Nested) and n.last in wanted]
 
 
 def _folded(name: str) -> str:

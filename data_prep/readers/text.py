@@ -11,7 +11,7 @@ from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         packed = file.read(MAX_FILE_BYTES + 1)
     try:
@@ -25,9 +25,9 @@ def _read_bytes(path: Path) -> bytes:
     return content
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """Without `encoding`, the file is UTF-8, UTF-16 or UTF-32."""
-    content = _read_bytes(path)
+def read_text(path: Path, encoding: str | None = None, content: bytes | None = None) -> str:
+    """Without `encoding`, the file is UTF-8, UTF-16 or UTF-32. `content` saves reading it."""
+    content = read_bytes(path) if content is None else content
     if content.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} is a zip archive or a spreadsheet; save it as UTF-8 CSV")
     try:
@@ -43,9 +43,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return text
 
 
-def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+def read_lines(path: Path, encoding: str | None = None, content: bytes | None = None) -> list[str]:
     """Lines in NFC. Only a line feed ends one, unless the file has none and uses CR."""
-    text = unicodedata.normalize("NFC", read_text(path, encoding))
+    text = unicodedata.normalize("NFC", read_text(path, encoding, content))
     uses_line_feeds = "\n" in text.rstrip()
     lines = text.split("\n") if uses_line_feeds else text.replace("\r\n", "\r").split("\r")
     for number, line in enumerate(lines, 1):

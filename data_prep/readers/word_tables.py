@@ -4,6 +4,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from data_prep.base.errors import InputError
+from data_prep.readers.rows import are_names_of_columns
 from data_prep.readers.text import read_lines
 
 
@@ -12,12 +13,22 @@ def read_word_table(
     words: Container[str] | None = None,
     values: Container[str] | None = None,
     encoding: str | None = None,
+    by_a_user: bool = False,
 ) -> dict[str, str]:
-    """Read the table, refusing a word outside `words` or a value outside `values`."""
+    """Read the table, refusing a word outside `words` or a value outside `values`.
+
+    A user's own may have a header.
+    """
     table: dict[str, str] = {}
     for number, line in enumerate(read_lines(path, encoding), 1):
-        fields = line.split()
-        if not fields:
+        fields = [" ".join(cell.split()) for cell in line.split("\t") if cell.strip()]
+        fields = fields if len(fields) == 2 else line.split()
+        is_entry = (
+            len(fields) == 2 and values and fields[1] in values and fields[0] in (words or ())
+        )
+        if not fields or (
+            by_a_user and not table and not is_entry and are_names_of_columns(fields)
+        ):
             continue
         if len(fields) != 2:
             problem = f"expected two fields with a tab between them, found {len(fields)}"

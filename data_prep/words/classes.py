@@ -24,10 +24,25 @@ def induce_classes(sources: Iterable[Sentence]) -> Classes:
     lone = sum(count == 1 for count in trigrams.values())
     contexts_recur = lone <= _MAX_SHARE_OF_LONE_CONTEXTS * trigrams.total()
     if len(vocabulary) <= (_MAX_VOCABULARY_FOR_CONTEXTS if contexts_recur else _SMALL_VOCABULARY):
-        return _numbered(_context_groups(trigrams))
+        groups = _context_groups(trigrams)
+        if not (contexts_recur or _most_have_company(groups)):
+            # Too few rows to show a word between all of its neighbours, but maybe beside them.
+            beside = [(left, word, None) for left, word, _ in trigrams]
+            beside += [(None, word, right) for _, word, right in trigrams]
+            groups = max(groups, _context_groups(dict.fromkeys(beside)), key=_with_company)
+        if contexts_recur or _most_have_company(groups):
+            return _numbered(groups)
     from data_prep.words.clustering import cluster_words
 
     return _numbered(cluster_words(trigrams))
+
+
+def _with_company(groups: Sequence[Sequence[str]]) -> int:
+    return sum(len(group) for group in groups if len(group) > 1)
+
+
+def _most_have_company(groups: Sequence[Sequence[str]]) -> bool:
+    return 2 * _with_company(groups) >= sum(map(len, groups))
 
 
 def context_classes(sources: Iterable[Sentence]) -> Classes:
@@ -42,14 +57,14 @@ def _trigrams(sources: Iterable[Sentence]) -> Counter[tuple[str, str, str]]:
     return trigrams
 
 
-def _context_groups(trigrams: Iterable[tuple[str, str, str]]) -> list[list[str]]:
+def _context_groups(trigrams: Iterable[tuple[str | None, str, str | None]]) -> list[list[str]]:
     """Join two words when most (left, right) neighbours of the rarer are the other's too."""
     import numpy as np
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
     words: dict[str, int] = {}
-    contexts: dict[tuple[str, str], int] = {}
+    contexts: dict[tuple[str | None, str | None], int] = {}
     cells = [
         (words.setdefault(word, len(words)), contexts.setdefault((left, right), len(contexts)))
         for left, word, right in trigrams

@@ -24,7 +24,8 @@ def run_command(
         typer.Argument(metavar="[BENCHMARK] [-- FAIRSEQ_FLAGS]", show_default=False),
     ] = None,
     model: Annotated[
-        str | None, option("transformer, lstm, embedding_attention; or A,B.", panel=_GRID)
+        str | None,
+        option("transformer, lstm, their _copy, embedding_attention; or A,B.", panel=_GRID),
     ] = None,
     method: Annotated[
         str | None, option("baseline, met, met_meta, maml, met_maml; or A,B.", panel=_GRID)

@@ -99,8 +99,9 @@ def _first_run(cell: Cell, rules: Sequence[Rule], out: Path, now: Fingerprints) 
     stages = resolve(rules, setting)
     with _placed(places):
         asked = stages["prepare"].items()
+        # A link keeps its own name, whose ending tells the format.
         options = PrepareOptions.of(
-            {k: v.resolve() if isinstance(v, Path) else v for k, v in asked}
+            {k: v.parent.resolve() / v.name if isinstance(v, Path) else v for k, v in asked}
         )
         train, generate = with_shares_resolved(stages["train"]), stages["generate"]
         check_search(generate)

@@ -53,7 +53,9 @@ class Recipe:
 
 
 def overridden(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
-    """A later `copies` also replaces an earlier `concat.copies`."""
+    """A later `copies` also replaces an earlier `concat.copies`, and a lexicon its rule."""
+    if later.get("lexicon"):
+        earlier = {name: value for name, value in earlier.items() if name != "lexicon_rule"}
     replaced = later.keys() & SHARED_OPTIONS
     return {k: v for k, v in earlier.items() if k.partition(".")[2] not in replaced} | {**later}
 

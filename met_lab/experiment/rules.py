@@ -10,7 +10,8 @@ from data_prep.augmenters import AUGMENTERS
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import Registry
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.options import checked_option
+from data_prep.build.options import COLUMN_OPTIONS, checked_option
+from data_prep.readers import Columns, read_pairs
 from met_lab.experiment.flags import Flags, by_stage, check_flag
 from met_lab.experiment.recipes import RUN_AXES, SHIPPED, Setting, option_name, overridden
 from met_lab.experiment.yaml_files import Node, read_yaml
@@ -19,7 +20,8 @@ DEFAULTS = SHIPPED / "hyperparameters.yaml"
 STAGES = ("prepare", "train", "generate")
 # Those of plugins. Each becomes a rule, like the ones that define ours.
 DEFINITIONS = {axis: Registry[Flags](axis) for axis in ("model", "method")}
-_CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format")
+_CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format", "rows")
+_FEW_ROWS = 3_000
 # A user's rule may bring in a new name, if it says what that name is.
 _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
 # Our values of these flags are dropped when their owner is replaced, as fairseq would refuse them.
@@ -39,10 +41,32 @@ class Rule(NamedTuple):
     def fits(self, setting: Setting) -> bool:
         """A user's own data is the benchmark `own`."""
         facts = {"benchmark": "own", "target_format": "plain", **setting}
+        if "rows" in self.when:
+            facts["rows"] = "few" if _has_few_rows(setting) else "many"
         return all(
             any(fnmatchcase(facts[name], pattern) for pattern in patterns)
             for name, patterns in self.when.items()
         )
+
+
+def _has_few_rows(setting: Setting) -> bool:
+    """Before augmentation. A benchmark says so itself, so that planning downloads nothing."""
+    if name := setting.get("benchmark"):
+        return name in BENCHMARKS and BENCHMARKS[name].hints.has_few_rows
+    names = "train", "train_target", *COLUMN_OPTIONS, "encoding"
+    path, targets, *columns, encoding = map(setting.get, names)
+    try:
+        train = Path(path or "")
+        rows = _count(train, train.stat().st_mtime_ns, targets, Columns(*columns), encoding)
+    except (InputError, OSError):
+        return False  # Preparing the data will name the cause.
+    return rows <= _FEW_ROWS
+
+
+@cache
+def _count(path: Path, _changed: int, targets: Any, columns: Columns, encoding: Any) -> int:
+    names = Columns(*(name and str(name) for name in columns))
+    return len(read_pairs(path, targets and Path(targets), names, encoding).pairs)
 
 
 def _value(stage: str, key: str, node: Node) -> Any:
@@ -104,6 +128,7 @@ def check_conditions(rules: Sequence[Rule], settings: Sequence[Setting]) -> None
     """A misspelt `when` would leave its rule out without a word."""
     known = {
         "benchmark": {"own", *BENCHMARKS},
+        "rows": {"few", "many"},
         "augment": {"none", *AUGMENTERS},
         "target_format": {name for each in BENCHMARKS.values() for name in each.target_formats},
     }
@@ -133,4 +158,6 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
                     stages["train"].pop(flag, None)
         for stage, flags in layer.items():
             stages[stage] = overridden(stages[stage], flags)
+    if stages["train"].get("--lexicon-copy"):
+        stages["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
     return stages

@@ -1,6 +1,7 @@
 # The hyperparameters of `met run`. Every rule whose `when` fits a run applies, in order, and
-# later ones override earlier ones. `when` can test model, method, size, augment, target_format
-# and benchmark (`own` for your own data), against a value, a list or a pattern with *.
+# later ones override earlier ones. `when` can test model, method, size, augment, target_format,
+# benchmark (`own` for your own data) and rows (`few` for GeoQuery and for your own training set
+# of up to 3,000, else `many`), against a value, a list or a pattern with *.
 # To change some, put rules like these in a file and give it to --hyperparameters.
 # `true` is a flag alone, `null` removes a flag, and `N% of updates` follows --max-update.
 
@@ -44,15 +45,20 @@
 - when: {benchmark: toy, method: [met, met_meta, met_maml]}
   train: {--met-edits: "substitute,insert,delete"}
 
+# Models that copy source words through the lexicon
+
+- when: {model: [transformer_copy, lstm_copy]}
+  train: {--lexicon-copy: true}
+
 # The papers' sizes. Jiang's peak rates of 2.0 and 1.0 are factors of the Noam schedule.
 
-- when: {size: paper, model: [transformer, lstm]}
+- when: {size: paper, model: [transformer, transformer_copy, lstm, lstm_copy]}
   train:
     --adam-betas: (0.9,0.998)
     --clip-norm: 5
     --lr-scheduler: inverse_sqrt
     --warmup-init-lr: 0
-- when: {size: paper, model: transformer}
+- when: {size: paper, model: [transformer, transformer_copy]}
   train:
     --arch: met_transformer
     --batch-size: 128
@@ -60,7 +66,7 @@
     --lr: 1.768e-3
     --warmup-updates: 10% of updates
     --save-interval-updates: 2% of updates
-- when: {size: paper, model: lstm}
+- when: {size: paper, model: [lstm, lstm_copy]}
   train:
     --arch: met_lstm
     --batch-size: 512
@@ -68,7 +74,7 @@
     --lr: 6.988e-4
     --warmup-updates: 10% of updates
     --save-interval-updates: 2.5% of updates
-- when: {size: paper, model: lstm, augment: none}
+- when: {size: paper, model: [lstm, lstm_copy], augment: none}
   train: {--max-update: 8000, --warmup-updates: 50% of updates}
 - when: {size: paper, model: embedding_attention}
   train:
@@ -107,11 +113,11 @@
     --hold-steps: 25% of updates
     --decay-steps: 70% of updates
     --final-lr-scale: 0.05
-- when: {size: small, model: [transformer, lstm]}
+- when: {size: small, model: [transformer, transformer_copy, lstm, lstm_copy]}
   train: {--save-interval-updates: 10% of updates, --batch-size-valid: 256}
-- when: {size: small, model: transformer}
+- when: {size: small, model: [transformer, transformer_copy]}
   train: {--arch: met_transformer_small, --max-update: 6000, --lr: 3.0e-3}
-- when: {size: small, model: lstm}
+- when: {size: small, model: [lstm, lstm_copy]}
   train: {--arch: met_lstm_small, --max-update: 4000, --lr: 4.0e-3, --dropout: 0.4}
 # Tuned on one seed, where MET's dev score fell with longer training or a second layer.
 - when: {size: small, model: lstm, benchmark: scan/mcd*, augment: none}

@@ -13,6 +13,7 @@ from data_prep.base.matching import SETTINGS_LINE, UNKNOWN, UNKNOWN_IN_REFERENCE
 from data_prep.readers.text import read_text
 
 _ROW = re.compile(r"([STHD])-(\d{1,9})\t(.*)")
+_ALIGNMENT = re.compile(r"A-(\d{1,9})\t((?:\d{1,9}-\d{1,9}(?: |$))*)")
 _LAST_LINE = re.compile(r"Generate (\S+) with beam=(\d{1,9}): (.*)")
 _COUNTS = (
     re.compile(r"exact_match = [\d.]+ \(\d+/(\d{1,9})\)$"),
@@ -32,6 +33,8 @@ class GenerateOutput:
     sources: dict[int, str] = field(default_factory=dict)
     references: dict[int, str] = field(default_factory=dict)
     outputs: dict[int, str] = field(default_factory=dict)
+    # With --print-alignment: for each place of the best output, a place in the source.
+    alignments: dict[int, dict[int, int]] = field(default_factory=dict)
     subset: str | None = None
     beam: int | None = None
     count: int | None = None
@@ -129,6 +132,7 @@ def read_generate_output(path: Path) -> GenerateOutput:
     output = GenerateOutput(path)
     texts = {"S": output.sources, "T": output.references}
     hypotheses: dict[str, Hypotheses] = {"H": {}, "D": {}}
+    alignments: dict[int, list[dict[int, int]]] = {}
     for number, line in enumerate(lines, 1):
         line, place = line.rstrip("\r"), f"{path}, line {number}"
         if match := _ROW.fullmatch(line):
@@ -139,6 +143,9 @@ def read_generate_output(path: Path) -> GenerateOutput:
                 raise InputError(f"{place}: id {row} comes again; are two runs in one file?")
             else:
                 texts[kind][row] = match[3]
+        elif match := _ALIGNMENT.fullmatch(line):
+            links = (map(int, link.split("-")[::-1]) for link in match[2].split())
+            alignments.setdefault(int(match[1]), []).append(dict(map(tuple, links)))  # type: ignore[arg-type]
         elif not line.startswith("P-"):
             _note(output, line, place)
     # D- lines are the H- lines after any detokenizer, as the T- lines are.
@@ -151,5 +158,7 @@ def read_generate_output(path: Path) -> GenerateOutput:
     _check_one_run(output, chosen)
     # By its score, since the lines may have been sorted.
     output.outputs = {row: max(each, key=lambda h: h[0])[1] for row, each in chosen.items()}
+    # Of an n-best list that may have been sorted, no line says whose each is.
+    output.alignments = {row: each[0] for row, each in alignments.items() if len(each) == 1}
     _check_honest(output)
     return output

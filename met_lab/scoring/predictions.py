@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from data_prep.base import storage
 from data_prep.base.errors import InputError
-from data_prep.base.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match
+from data_prep.base.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match, with_unknowns_copied
 from data_prep.benchmarks import find_target_format
 from data_prep.build.folder import SOURCE, TARGET, PreparedFolder
 from data_prep.formats import TargetFormat
@@ -85,10 +85,12 @@ def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> 
                 )
     output.check_ids(len(sources))
     decode = target_format_of(folder).decode
-    outputs = [
-        " ".join(decode(tuple(output.outputs[row].split()), tuple(source.split())))
-        for row, source in enumerate(sources)
-    ]
+    outputs = []
+    for row, source in enumerate(tuple(text.split()) for text in sources):
+        tokens = with_unknowns_copied(
+            output.outputs[row].split(), source, output.alignments.get(row)
+        )
+        outputs.append(" ".join(decode(tokens, source)))
     return _joined(outputs, folder, subset)
 
 
@@ -115,7 +117,8 @@ def from_plain_file(path: Path, folder: PreparedFolder, subset: str) -> list[Pre
                 else "`met inputs` prints them"
             )
         )
-    return _joined([" ".join(line.split()) for line in lines], folder, subset)
+    respaced = target_format_of(folder).respaced
+    return _joined([" ".join(respaced(tuple(line.split()))) for line in lines], folder, subset)
 
 
 def _joined(outputs: list[str], folder: PreparedFolder, subset: str) -> list[Prediction]:

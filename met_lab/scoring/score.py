@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 
 from data_prep import __version__
 from data_prep.base.errors import InputError
-from data_prep.base.matching import cut_short_warning, percent
+from data_prep.base.matching import UNKNOWN, cut_short_warning, percent
 from data_prep.base.pairs import Pair, Sentence, hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.folder import LEXICON, TARGET, PreparedFolder
@@ -153,6 +153,13 @@ def _warnings(
     references = [output.references[row] for row in rows] or [row.reference for row in predictions]
     if warning := cut_short_warning(outputs, references):
         yield warning
+    if unknown := sum(UNKNOWN in text.split() for text in output.outputs.values()) * (
+        not (folder and output.alignments)
+    ):
+        yield (
+            f"{unknown:,} outputs hold {UNKNOWN}; to have it stand for the word that the model "
+            "copies, decode one output a row with --print-alignment, and give --data"
+        )
     if folder is None and not output.by_the_plugin and len(predictions) % 8 == 0:
         yield "without --data, rows that fairseq dropped from the end of the set cannot be noticed"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq import checkpoint_utils
 
 from met_plugin.command_line.call import Call
+from met_plugin.core.fast.device import cpu_has_bf16
 
 _READ_BY_ALL = """--user-dir --task --cpu --fp16 --memory-efficient-fp16 --seed --path --source-lang
     --target-lang --model-overrides --batch-size --max-tokens --max-*-positions --skip-invalid-*"""
@@ -51,6 +52,8 @@ def notices(call: Call) -> Iterator[str]:
     for patterns, is_met, need in needs:
         if not is_met and (flags := [flag for flag in call.among(patterns) if flag not in unread]):
             yield f"{', '.join(flags)} has no effect without {need}"
+    if getattr(call.args, "met_bf16", False) and not (call.on_gpu or cpu_has_bf16()):
+        yield "--met-bf16 is much slower than fp32 on this CPU, which has to emulate it"
 
 
 # Patterns of flags; whether they have what they need; and what that is.
@@ -74,6 +77,8 @@ def _in_training(call: Call) -> _Needs:
     yield "--keep-interval-updates*", args.save_interval_updates, "--save-interval-updates"
     yield "--patience --keep-best-checkpoints", not args.disable_validation, "validation"
     yield "--met-loss --met-edits", getattr(args, "met_weight", 1), "a --met-weight above 0"
+    if call.model_package == "met_plugin":
+        yield "--word-dropout", getattr(args, "lexicon_copy", False), "--lexicon-copy"
     yield _FOR_SEVERAL_PROCESSES, call.several_processes, "several processes"
     yield "--slowmo-* --localsgd-frequency", backend == "slowmo", "--ddp-backend slowmo"
     sharding = "--no-reshard-* --fp32-reduce-scatter --use-sharded-state --not-fsdp-*"

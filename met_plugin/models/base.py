@@ -41,7 +41,9 @@ class CopyingConfig(MetModelConfig):
 class MetModel(FairseqEncoderDecoderModel):
     """Subclasses give `build_core`."""
 
-    def __init__(self, encoder: EncoderAdapter, decoder: DecoderAdapter, bf16: bool = False) -> None:
+    def __init__(
+        self, encoder: EncoderAdapter, decoder: DecoderAdapter, bf16: bool = False
+    ) -> None:
         super().__init__(encoder, decoder)
         self._bf16 = bf16
         texts = ["\n".join(part.dictionary.symbols) for part in (encoder, decoder)]

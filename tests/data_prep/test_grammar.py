@@ -4,12 +4,10 @@ import pytest
 
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
-from data_prep.augmenters.grammar import induce_grammar
 from data_prep.augmenters.grammar.estimation import Grammar
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.readers import read_pairs
 from data_prep.words.classes import induce_classes
 from data_prep.words.lexicon import induce_lexicon
 from tests.data_prep.scan_rules import interpret
@@ -103,10 +101,14 @@ def test_an_ambiguous_source_is_not_sampled():
     assert ("of", "and") not in {p.source[1::2] for p in new if len(set(p.source)) == 5}
 
 
-def test_free_translation_is_refused(public_data):
-    pairs = read_pairs(public_data / "tatoeba_en_zh/train.tsv").pairs
-    with pytest.raises(InputError, match="no grammar to sample from: only"):
-        induce_grammar(pairs, induce_lexicon(pairs), {})
+def test_rows_without_a_grammar_are_left_out_and_only_all_such_are_refused():
+    idioms = [Pair.of(f"idiom number{n} here", f"a b c{n % 7} d{n % 11}") for n in range(400)]
+    with pytest.raises(InputError, match="no grammar to sample from: none differs"):
+        sampled(idioms)
+    new, augmented = sampled(made_up_pairs(300) + idioms)
+    assert 25 < augmented.facts["derived_percent"] < 50
+    assert len(new) > 200
+    assert all(tuple(meaning(list(pair.source[::-1]))) == pair.target for pair in new)
 
 
 @pytest.mark.end_to_end

@@ -49,7 +49,7 @@ def test_the_same_seed_gives_the_same_bytes(tmp_path):
     [
         ("scan/jmup", "unknown benchmark 'scan/jmup'; choose from cogs"),
         ("", "name a benchmark"),
-        ("toy --augment geca", "unknown augmenter 'geca'"),
+        ("toy --augment gecko", "unknown augmenter 'gecko'"),
         ("toy --variants 3", "--variants needs --augment"),
         ("toy --augment prim2primx --primitives walk", "'walk', which the lexicon does not hold"),
         ("toy --dev-fraction 1", "--dev-fraction should be less than or equal to 0.9"),

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -20,6 +21,7 @@ from met_lab.scoring.score import score_output
 PAIRS = [Pair.of("café NA", "007 x"), Pair.of('say "hi', "你好 1.50")]
 TSV = 'café NA\t007 x\nsay "hi\t你好 1.50\n'
 CSV = 'café NA,007 x\n"say ""hi",你好 1.50\n'
+ROWS = [line.split("\t") for line in TSV.splitlines()]
 
 
 def read(folder, name, content, **options):
@@ -51,10 +53,68 @@ def read(folder, name, content, **options):
         ("a.jsonl", '{"Input": "cafe\\u0301 NA", "output": ["007", "x"]}\n\n'
                     '{"src": "say \\"hi", "tgt": ["你好", 1.50], "id": {}}'),
         ("a.txt", "".join(f"IN: {line}\n" for line in TSV.replace("\t", " OUT: ").splitlines())),
+        ("a.txt", 'My commands\n\nin: café NA out: 007 x\nIn: say "hi Out: 你好 1.50'),
+        ("a.txt", CSV),
+        ("a.txt", "Title\nsource;target\n" + CSV.replace(",", ";")),
+        ("a.tsv", CSV.replace(",", "\t")),
+        ("a.tsv", '"src"\t"tgt"\r\n"café NA"\t"007 x"\r\n"say ""hi"\t"你好 1.50"\r\n'),
+        ("a.tsv", '\tsrc\ttgt\n0\t"café\nNA"\t007 x\n1\t"say ""hi"\t你好 1.50\n'),
+        ("a.tsv.bz2", bz2.compress(TSV.encode())),
+        ("a.csv", """src,tgt\n"['café', 'NA']",['007' 'x']\n"['say', '""hi']",['你好' '1.50']"""),
+        ("a.json", json.dumps([{"src": s, "tgt": t} for s, t in ROWS], indent=1)),
+        ("a.jsonl", "\n".join(json.dumps({"translation": {"en": s, "de": t}}) for s, t in ROWS)),
+        ("a.jsonl", "\n".join(json.dumps({"x": {"tgt": t, "src": s}}) for s, t in ROWS)),
     ],
 )  # fmt: skip
 def test_every_way_of_saving_gives_the_same_pairs(tmp_path, name, content):
     assert read(tmp_path, name, content).pairs == PAIRS
+
+
+def test_a_spreadsheet_gives_its_one_sheet(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    book = openpyxl.Workbook()
+    for row in [["Title"], [], ["Source", "Target"], *ROWS, ["seven", 7]]:
+        book.active.append(row)
+    second = book.create_sheet("notes")
+    book.save(tmp_path / "a.xlsx")
+    assert read_pairs(tmp_path / "a.xlsx").pairs == [*PAIRS, Pair.of("seven", "7")]
+    second.append(["a", "b"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="has the sheets Sheet, notes"):
+        read_pairs(tmp_path / "a.xlsx")
+
+
+def test_parquet_may_be_nested_or_hold_lists(tmp_path):
+    import pyarrow.parquet
+
+    rows = [{"id": 1, "translation": {"de": t.split(), "en": s}} for s, t in ROWS]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "a.parquet")
+    assert (
+        read_pairs(tmp_path / "a.parquet", columns=Columns("en", "translation.de")).pairs == PAIRS
+    )
+
+
+@pytest.mark.parametrize("row", ['"Hi"\t"A" b', '"Hi," he said\tA', 'say\t""', "['a']\t['A'] x"])
+def test_quotes_that_no_program_put_there_stay_text(tmp_path, row):
+    pairs = read(tmp_path, "a.tsv", f"{row}\nb\tB\n").pairs
+    assert pairs == [Pair.of(*row.split("\t")), Pair.of("b", "B")]
+
+
+def test_a_header_is_no_pair_under_numbered_columns(tmp_path):
+    found = read(tmp_path, "a.csv", "Question,Answer\n" + CSV, columns=Columns("1", "2"))
+    assert (found.pairs, found.notes) == (PAIRS, ["a.csv, line 1 is read as a header"])
+
+
+def test_the_limit_on_rows_comes_before_any_row_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("data_prep.readers.rows.MAX_TRAINING_ROWS", 2)
+    with pytest.raises(InputError, match="4 rows, above the limit of 2"):
+        read(tmp_path, "a.tsv", "<s>\t\n" * 4)
+
+
+def test_a_users_word_table_may_have_a_header_and_spaces_in_a_class(tmp_path):
+    (tmp_path / "a.tsv").write_text("Source word\tClass\na\tproper noun\nb other\n")
+    table = read_word_table(tmp_path / "a.tsv", {"a", "b"}, by_a_user=True)
+    assert table == {"a": "proper noun", "b": "other"}
 
 
 def test_columns_by_name_and_by_number(tmp_path):
@@ -84,7 +144,12 @@ def test_a_row_that_is_no_pair_is_reported(tmp_path):
         ("a.tsv", "a\tA\ninput\toutput\n", "line 1: this may be a pair or a title"),
         ("a.tsv", "src\ttgt\na\tA\nsrc\ttgt\n", "line 3: the header stands here again"),
         ("a.tsv", "src\tinput\ttgt\na\tb\tA\n", "line 1: several columns could be the source"),
-        ("a.tsv", '"src"\t"tgt"\n"a"\t"A"\n', "line 1: a quoted header"),
+        ("a.csv", "question,answer\na,A\n", "line 1: this may be a header"),
+        ("a.json", '[{"src": "a", "tgt": "A"}', "no whole one"),
+        ("a.json", '[{"src": "a", "tgt": "A"}, 3]', "item 2: expected one JSON object"),
+        ("a.xlsx", b"PK\x03\x04 and no more", "damaged spreadsheet"),
+        ("a.parquet", b"PAR1\x15 and no more", "damaged Parquet"),
+        ("a.txt", "One, two\nand three\n", "line 1: only one column"),
         ("a.tsv", "src\ttgt\n", "holds no pairs"),
         ("a.tsv", "a " * 1001 + "\tA", "line 1: the source has 1,001 tokens"),
         ("a.tsv", "a" * 100_001, "line 1: more than 100,000 characters"),

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 
 import pytest
-from data_prep.base import processes
 
+from data_prep.base import processes
 from data_prep.base.errors import InputError
-from met_lab.execution import devices, local, machine
+from met_lab.execution import devices, local
 
 TWO_CARDS = "GPU 0: A (UUID: GPU-a)\nGPU 1: B (UUID: GPU-b)"
 MIG = """GPU 0: A (UUID: GPU-a)

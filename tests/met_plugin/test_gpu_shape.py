@@ -106,7 +106,9 @@ def test_met_bf16_rounds_the_products_of_training_alone(model, on_gpu, monkeypat
     monkeypatch.setenv(REHEARSE_GPU, on_gpu)
     full, half = built_with(model, "met"), built_with(f"{model} --met-bf16", "met")
     sample = batch_of(full.task)
-    (expected_loss, expected), (loss, gradient) = (loss_and_gradient(b, sample) for b in (full, half))
+    (expected_loss, expected), (loss, gradient) = (
+        loss_and_gradient(b, sample) for b in (full, half)
+    )
     assert gradient.dtype == torch.float32
     assert 1e-5 < relative_error(gradient, expected) < 0.1
     assert loss == pytest.approx(expected_loss, rel=0.01)

@@ -150,4 +150,6 @@ def test_a_training_batch_equals_fairseqs_own(left_pads):
     pairs.left_pad_source, pairs.left_pad_target = left_pads
     rows = [pairs[row] for row in range(0, len(pairs), 3)]
     expected = LanguagePairDataset.collater(pairs, rows)
-    torch.testing.assert_close(pairs.collater(rows), expected | {"rows": expected["id"].tolist()}, rtol=0, atol=0)
+    torch.testing.assert_close(
+        pairs.collater(rows), expected | {"rows": expected["id"].tolist()}, rtol=0, atol=0
+    )

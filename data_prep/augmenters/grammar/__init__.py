@@ -4,6 +4,7 @@
 pairs. Nothing here knows a word of any language.
 """
 
+from collections import Counter
 from typing import NoReturn
 
 from data_prep.augmenters.base import (
@@ -25,7 +26,6 @@ from data_prep.words.classes import Classes
 from data_prep.words.lexicon import Lexicon
 
 _LEAST_SHARING_A_TEMPLATE = 0.1
-_LEAST_DERIVED = 0.5
 
 
 def _refuse(evidence: str) -> NoReturn:
@@ -33,19 +33,20 @@ def _refuse(evidence: str) -> NoReturn:
 
 
 def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Grammar:
-    """`pairs` are distinct."""
+    """`pairs` are distinct. Those that it cannot derive have no say in it."""
     lexicon = alternating_entries(pairs, lexicon)
     templates = count_templates(pairs, lexicon)
-    sharing = sum(count for count in templates.values() if count > 1) / len(pairs)
-    if sharing < _LEAST_SHARING_A_TEMPLATE:
-        _refuse(f"only {sharing:.1%} of them differ from another in lexicon words alone")
+    shared = Counter({template: count for template, count in templates.items() if count > 1})
+    if not shared:
+        _refuse("none differs from another in lexicon words alone; try --lexicon-rule alignment")
     lexicon = completed(pairs, lexicon, templates)
     words = [Rule((word,), (token,)) for word, token in lexicon.items()]
-    grammar = estimate_grammar(
-        induce_rules(count_templates(pairs, lexicon)) + words, pairs, classes
-    )
-    if grammar.derived < _LEAST_DERIVED:
-        _refuse(f"the best one found derives only {grammar.derived:.1%} of them")
+    # Where nearly every pair is one of a kind, as in free translation, those would only cost time.
+    is_regular = shared.total() >= _LEAST_SHARING_A_TEMPLATE * len(pairs)
+    rules = induce_rules(count_templates(pairs, lexicon) if is_regular else shared)
+    grammar = estimate_grammar(rules + words, pairs, classes)
+    if not grammar.derived:
+        _refuse("the best one found derives none of them")
     return grammar
 
 
@@ -56,10 +57,12 @@ def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Gra
     must_come_first=True,
 )
 def _grammar(request: Request, *, copies: Copies = 2) -> Augmented:
-    distinct = list(dict.fromkeys(Pair(pair.source, pair.target) for pair in request.pairs))
+    distinct = request.distinct_pairs()
     wanted = copies * len(distinct)
     check_row_count(len(request.pairs) + wanted)
+    request.progress("grammar: finding rules")
     grammar = induce_grammar(distinct, request.lexicon, request.classes)
+    request.progress("grammar: sampling")
     try:
         sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
     except TooAmbiguous as evidence:

@@ -95,7 +95,10 @@ def _mcd(name: str) -> Corpus:
 def _add(split: str, load: Callable[[], Corpus], new_verb: bool = False) -> None:
     hints = Hints(
         # 35 copies are every combination of two verbs with five variants each.
-        options={"prim2primx": {"variants": 5, "copies": 35 if new_verb else 10}},
+        options={
+            "prim2primx": {"variants": 5, "copies": 35 if new_verb else 10},
+            "geca": {"piece_length": 1, "max_count": None, "share": 0.3},
+        },
         primitives={"artificial": VERBS if new_verb else DIRECTIONS},
         max_frequency=0.5 if new_verb else 0.9,
         pool_names=dict.fromkeys(VERBS, "action") | dict.fromkeys(DIRECTIONS, "dir"),

@@ -1,6 +1,7 @@
 """What the fast paths need to know of a tensor's device."""
 
 import os
+import platform
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -18,3 +19,10 @@ def full_precision(x: Tensor) -> AbstractContextManager:
     """Leaves autocast, for the LSTM's kernels, which not every device has in half precision."""
     kind = x.device.type
     return torch.autocast(kind, enabled=False) if kind in ("cpu", "cuda") else nullcontext()
+
+
+def cpu_has_bf16() -> bool:
+    """Instructions for it. Without them torch emulates it, more slowly than fp32."""
+    if platform.machine() in ("aarch64", "arm64"):
+        return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

@@ -63,7 +63,9 @@ def encode(encoder: TransformerEncoder, tokens: Tensor, real: Tensor) -> State:
     return {"states": padded(encoder.norm(x), real), "real": real}
 
 
-def decode(decoder: TransformerDecoder, previous: Tokens, memory: State) -> tuple[Tensor, Tensor | None]:
+def decode(
+    decoder: TransformerDecoder, previous: Tokens, memory: State
+) -> tuple[Tensor, Tensor | None]:
     """The attention comes only where there is something to copy."""
     groups = length_groups(previous.lengths)
     packing = Packing(previous.lengths, groups, decoder.heads)

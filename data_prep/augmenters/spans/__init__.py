@@ -1,0 +1,29 @@
+"""Substitution of aligned spans, after SUBS (Yang et al., 2022) and SpanSub (Li et al., 2023).
+
+`subtrees` finds the parts of bracketed targets and `pieces` those of others; `parts` says which
+can be trusted, and `substitution` exchanges them.
+"""
+
+from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Request, augmenter
+from data_prep.augmenters.renaming import Share
+from data_prep.augmenters.spans.parts import trustworthy
+from data_prep.augmenters.spans.pieces import repeated_pieces
+from data_prep.augmenters.spans.substitution import Substituter
+from data_prep.augmenters.spans.subtrees import aligned_subtrees
+from data_prep.words.alignment import Aligner
+
+
+@augmenter("spans", RECOMBINING)
+def _spans(request: Request, *, copies: Copies | None = None, loose: Share = 0.3) -> Augmented:
+    """`loose` is the share of subtrees that go to a slot which is only like one of their own."""
+    pairs, brackets = request.distinct_pairs(), request.brackets
+    wanted = request.rows_wanted(copies)
+    if brackets.nest:
+        request.progress("spans: aligning words")
+        aligner = Aligner(pairs, brackets.is_syntax)
+        parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), aligner, brackets)
+    else:
+        rows = request.counted(pairs, "finding spans")
+        parts, loose = trustworthy(repeated_pieces(rows, request.lexicon, request.classes)), 0
+    substituter = Substituter(parts, pairs, loose, request.rng)
+    return request.with_new(request.drawn(substituter.draw, wanted), "no spans to exchange")

@@ -1,0 +1,58 @@
+"""The parts of a target without a tree: a run of a span's own tokens, once or repeated."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from math import gcd
+
+from data_prep.augmenters.spans.parts import Part
+from data_prep.base.pairs import Pair, Sentence
+from data_prep.words.classes import Classes
+from data_prep.words.lexicon import Lexicon
+
+_LONGEST_SPAN = 4
+
+
+def _root(run: Sentence) -> Sentence:
+    """The shortest piece that gives the run when repeated."""
+    return next(run[:n] for n in range(1, len(run) + 1) if run[:n] * (len(run) // n) == run)
+
+
+def _spans(pair: Pair, lexicon: Lexicon) -> Iterator[tuple[int, int, Sentence, int]]:
+    """Each span whose tokens stand in runs of one root, and the most roots that divide all."""
+    present = set(pair.target)
+    links = [lexicon[word] if lexicon.get(word) in present else None for word in pair.source]
+    for start in range(len(links)):
+        for end in range(start + 1, min(start + _LONGEST_SPAN, len(links)) + 1):
+            own = set(links[start:end]) - {None}
+            if own and own.isdisjoint(links[:start] + links[end:]):
+                runs = {
+                    tuple(run) for is_own, run in groupby(pair.target, own.__contains__) if is_own
+                }
+                root, *others = set(map(_root, runs))
+                if not others:
+                    yield start, end, root, gcd(*(len(run) // len(root) for run in runs))
+
+
+def _gaps(target: Sentence, piece: Sentence) -> tuple[Sentence, ...]:
+    spaced = "".join(f" {token} " for token in target)
+    return tuple(tuple(gap.split()) for gap in spaced.split("".join(f" {t} " for t in piece)))
+
+
+def repeated_pieces(pairs: Iterable[Pair], lexicon: Lexicon, classes: Classes) -> list[Part]:
+    """A span stands for as many roots as every one of its rows allows."""
+    found = [(pair, *span) for pair in pairs for span in _spans(pair, lexicon)]
+    times: dict[tuple[Sentence, Sentence], int] = {}
+    for pair, start, end, root, most in found:
+        key = pair.source[start:end], root
+        times[key] = gcd(times.get(key, 0), most)
+    parts = []
+    for pair, start, end, root, _ in found:
+        piece = root * times[pair.source[start:end], root]
+        kinds = tuple(classes.get(word, word) for word in pair.source)
+        slot = kinds[max(start - 1, 0) : start], kinds[end : end + 1]
+        # A word outside the lexicon may do anything to the target, so it is a shape of its own.
+        shapes = tuple(classes.get(word, word) if word in lexicon else word for word in pair.source)
+        shape, around = shapes[start:end], (shapes[:start], shapes[end:])
+        gaps = _gaps(pair.target, piece)
+        parts.append(Part(pair, start, end, piece, gaps, kinds[start:end], slot, shape, around))
+    return parts

@@ -1,0 +1,73 @@
+"""The subtrees of a bracketed target that one unbroken span of its source stands for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations_with_replacement, groupby, takewhile
+
+from data_prep.augmenters.spans.parts import Part
+from data_prep.base.pairs import Pair
+from data_prep.formats.brackets import Brackets, Node
+from data_prep.words.alignment import Aligner
+
+_MOST_IMBALANCE, _MOST_LINKED_IF_IDLE = 0.4, 0.25
+_Links = Sequence[str | None]
+
+
+def _span(links: _Links, inside: Counter[str], everywhere: Counter[str]) -> tuple[int, int] | None:
+    """The one span that has each token's words in the proportion that the subtree has the token."""
+    linked = [(at, token) for at, token in enumerate(links) if token]
+    words = Counter(token for _, token in linked)
+    scored = []
+    for may_be_inside, group in groupby(linked, lambda link: link[1] in inside):
+        run = list(group) if may_be_inside else []
+        for first, last in combinations_with_replacement(range(len(run)), 2):
+            taken = Counter(token for _, token in run[first : last + 1])
+            if all(taken[t] == words[t] for t in inside if inside[t] == everywhere[t]):
+                shares = (
+                    taken[t] / words[t] - inside[t] / everywhere[t] for t in inside if words[t]
+                )
+                scored.append((max(map(abs, shares)), run[first][0], run[last][0] + 1))
+    scored.sort()
+    if not scored or scored[0][0] > _MOST_IMBALANCE:
+        return None
+    return None if scored[1:] and scored[1][0] == scored[0][0] else scored[0][1:]
+
+
+def aligned_subtrees(pairs: Iterable[Pair], aligner: Aligner, brackets: Brackets) -> list[Part]:
+    aligned = [(pair, aligner.links(pair)) for pair in pairs]
+    uses = Counter(
+        (w, bool(t)) for p, links in aligned for w, t in zip(p.source, links, strict=True)
+    )
+    idle = {word for word, _ in uses if uses[word, True] < _MOST_LINKED_IF_IDLE * uses[word, False]}
+    return [part for pair, links in aligned for part in _parts(pair, links, brackets, idle)]
+
+
+def _parts(pair: Pair, links: _Links, brackets: Brackets, idle: set[str]) -> Iterator[Part]:
+    target, everywhere = pair.target, Counter(pair.target)
+    nodes = list(brackets.tree(target).below())
+    spans = {id(n): _span(links, Counter(target[n.start : n.end]), everywhere) for *_, n in nodes}
+    names = {at for *_, n in nodes if n.head is None for at in range(n.start, n.end)}
+
+    def without_names(start: int, end: int) -> tuple[str, ...]:
+        return tuple(target[at] for at in range(start, end) if at not in names)
+
+    def has_no_word_of_its_own(node: Node) -> bool:
+        return any(spans[id(c)] == spans[id(node)] for c in node.children if c.head is not None)
+
+    for parent, place, node in nodes:
+        span, slot = spans[id(node)], (parent.head, place)
+        if not span or node.end - node.start == len(target) or has_no_word_of_its_own(node):
+            continue
+        left, right = pair.source[: span[0]][::-1], pair.source[span[1] :]
+        spare = (len(list(takewhile(idle.__contains__, side))) for side in (left, right))
+        yield Part(
+            pair,
+            *span,
+            tokens=target[node.start : node.end],
+            gaps=(target[: node.start], target[node.end :]),
+            kind=node.head or slot,
+            slot=slot,
+            shape=without_names(node.start, node.end),
+            surroundings=(without_names(0, node.start), without_names(node.end, len(target))),
+            spare=(next(spare), next(spare)),
+        )

@@ -1,0 +1,109 @@
+"""TSV and CSV: finding the delimiter, and whether quotes are text."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from data_prep.base.errors import InputError
+from data_prep.readers.rows import Columns, Notes
+from data_prep.readers.tables import Record, find_header, record
+
+_SAMPLE_LINES = 200
+_QUOTED_BETWEEN_TABS = re.compile(r'(?:^|(?<=\t)) *"((?:[^"]|"")*)" *(?=\t|$)', re.MULTILINE)
+
+
+def _split_quoted(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
+    # Strict parsing catches an unclosed quote, but not before spaces after a field are gone.
+    padded = re.compile(rf'(?:^|(?<={delimiter})) *("(?:[^"]|"")*") *(?={delimiter}|$)')
+    tidy = ((padded.sub(r"\1", line) if '"' in line else line).rstrip() + "\n" for line in lines)
+    reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield record(start, cells, reader.line_num > start)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"line {start}: broken quotes ({error})") from error
+
+
+def _was_quoted_by_a_program(lines: Sequence[str]) -> bool:
+    """Whether each quote of a TSV belongs to a quoted field, and something shows why."""
+    text = "\n".join(lines)
+    fields = _QUOTED_BETWEEN_TABS.findall(text) if '"' in text else []
+    if not fields or '"' in (rest := _QUOTED_BETWEEN_TABS.sub("", text)):
+        return False
+    needed = any('"' in field or ("\n" in field and "\t" not in field) for field in fields)
+    # Excel also quotes what has a comma, and R all that is no number.
+    for_commas = "," not in rest and all("," in field for field in fields)
+    return needed or for_commas or not rest.strip("\t\n .0123456789")
+
+
+def _split(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
+    """The records that are not blank."""
+    if delimiter == "\t" and not _was_quoted_by_a_program(lines):
+        found: Iterator[Record] = (record(n, line.split("\t")) for n, line in enumerate(lines, 1))
+    else:
+        found = _split_quoted(lines, delimiter)
+    return (each for each in found if each.cells)
+
+
+def _choose_delimiter(path: Path, lines: Sequence[str], columns: Columns) -> str:
+    """The one that shows a header; else the one that splits the most rows."""
+    shares = {}
+    for delimiter in ",;\t":
+        sample: list[Record] = []
+        broken = False
+        try:
+            for each in _split(lines, delimiter):
+                sample.append(each)
+                if len(sample) == _SAMPLE_LINES:
+                    break
+        except csv.Error:
+            broken = True
+        if find_header(sample, columns) is not None:
+            return delimiter
+        widths = [len(each.cells) for each in sample] + [0] * broken
+        split = [width for width in widths if width > 1]
+        shares[delimiter] = (len(split) / max(len(widths), 1), len(set(split)) == 1)
+    best, second, _ = sorted(shares, key=shares.__getitem__, reverse=True)
+    if shares[best] == shares[second] and shares[best][0]:
+        raise InputError(
+            f"{path}, line 1: both {best!r} and {second!r} could separate the columns; "
+            "add a header row such as `source,target`"
+        )
+    return best
+
+
+def _is_csv_by_its_looks(lines: Sequence[str], columns: Columns) -> bool:
+    """Commas are common in plain sentences, so it needs a header, or one width throughout."""
+    if any("\t" in line.strip() for line in lines):
+        return False
+    for delimiter in ",;":
+        with suppress(csv.Error):
+            found = list(_split(lines, delimiter))
+            widths = {len(each.cells) for each in found}
+            if find_header(found, columns) is not None or (len(widths) == 1 and widths != {1}):
+                return True
+    return False
+
+
+def records_of(
+    path: Path, lines: list[str], suffix: str, columns: Columns, notes: Notes
+) -> list[Record]:
+    if hint := re.fullmatch(r"sep=([,;\t]) *", lines[0], re.IGNORECASE):
+        delimiter, lines = hint[1], ["", *lines[1:]]
+    elif suffix == ".csv" or (suffix != ".tsv" and _is_csv_by_its_looks(lines, columns)):
+        delimiter = _choose_delimiter(path, lines, columns)
+    else:
+        delimiter = "\t"
+    try:
+        found = list(_split(lines, delimiter))
+    except csv.Error as error:
+        raise InputError(f"{path}, {error}") from error
+    if delimiter == "\t" and _was_quoted_by_a_program(lines):
+        notes.append(f"{path.name} is read with quoted fields, as pandas and Excel write them")
+    if spanning := [each.line for each in found if each.spans_lines]:
+        notes.append(f"{path.name}, line {spanning[0]}: a quoted field goes on over several lines")
+    return found

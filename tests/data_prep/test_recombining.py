@@ -1,0 +1,158 @@
+"""GECA, LexSym and span substitution, on examples worked by hand; and well-formed targets."""
+
+import random
+
+import pytest
+
+from data_prep.augmenters import AUGMENTERS
+from data_prep.augmenters.base import Augmented, Request
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
+from data_prep.benchmarks import BENCHMARKS
+from data_prep.build.options import PrepareOptions
+from data_prep.build.pipeline import build_dataset
+from data_prep.formats.brackets import Brackets
+from data_prep.words.alignment import Aligner
+from data_prep.words.classes import induce_classes
+from data_prep.words.lexicon import induce_lexicon
+from tests.data_prep.scan_rules import interpret
+
+
+def pairs_of(text):
+    return [Pair.of(*line.split("->")) for line in text.strip().splitlines()]
+
+
+def added(name, pairs, lexicon=None, said=None, **options):
+    classes = induce_classes(pair.source for pair in pairs)
+    request = Request(
+        name, pairs, pairs, random.Random(0), lexicon or induce_lexicon(pairs), classes
+    )
+    request.brackets = Brackets([pair.target for pair in pairs])
+    request.progress = ([] if said is None else said).append
+    found = AUGMENTERS[name].apply(request, **dict(AUGMENTERS[name].options(**options))).pairs
+    assert found[: len(pairs)] == pairs
+    return found[len(pairs) :]
+
+
+def test_geca_gives_the_papers_translation_example():
+    training = pairs_of("""
+        I sing -> Canto
+        I sing marvelously -> Canto maravillosamente
+        I dax marvelously -> Dajo maravillosamente""")
+    said = []
+    assert added("geca", training, said=said, piece_length=1) == pairs_of("I dax -> Dajo")
+    assert said[0].startswith("geca: finding templates")
+
+
+def test_geca_gives_jump_the_templates_of_other_verbs_and_repeats_them_to_their_share():
+    training = random.Random(0).sample(BENCHMARKS["scan/jump"].load().train, 1000)
+    training += [Pair.of("walk", "I_WALK")]
+    new = added("geca", training, piece_length=1, max_count=None, rows=100, share=0.5)
+    assert (len(set(new)), len(new)) == (100, 1000)
+    assert all(pair.target == interpret(pair.source) for pair in new)
+    assert any("jump" in pair.source for pair in new)
+
+
+def test_lexsym_swaps_both_words_everywhere_and_only_partners():
+    training = pairs_of("""
+        how many red cubes -> count RED CUBE
+        how many blue cubes -> count BLUE CUBE
+        is a red ball behind a blue ball -> behind RED BALL BLUE BALL
+        show the red ball -> show RED BALL""")
+    lexicon = {"red": "RED", "blue": "BLUE", "cubes": "CUBE", "ball": "BALL"}
+    assert sorted(added("lexsym", training, lexicon)) == pairs_of("""
+        is a blue ball behind a red ball -> behind BLUE BALL RED BALL
+        show the blue ball -> show BLUE BALL""")
+
+
+PLACES = ["ohio", "utah", "iowa", "maine"]
+FUNCTIONS = {"capital of": "cap", "people in": "pop", "neighbours of": "next", "area of": "area"}
+
+
+def question(functions, place, lisp=False):
+    target = place
+    for name in map(FUNCTIONS.get, reversed(functions)):
+        target = f"( {name} {target} )" if lisp else f"{name} ( {target} )"
+    words = " ".join(f"the {phrase}" for phrase in functions)
+    return Pair.of(f"tell me {words} {place}", f"( ask {target} )" if lisp else f"ask ( {target} )")
+
+
+def geography(lisp=False):
+    shapes = [[phrase] for phrase in FUNCTIONS] + [["people in", "capital of"]]
+    shapes += [["area of", "neighbours of"], ["capital of", "neighbours of"]]
+    return [question(shape, place, lisp) for shape in shapes for place in PLACES]
+
+
+@pytest.mark.parametrize("lisp", [False, True])
+def test_spans_puts_a_subtree_where_its_kind_has_stood(lisp):
+    training = geography(lisp)
+    new = added("spans", training, loose=0)
+    assert question(["people in", "capital of", "neighbours of"], "utah", lisp) in new
+    for pair in new:
+        meant = [
+            name
+            for word in pair.source
+            for p, name in FUNCTIONS.items()
+            if p.startswith(f"{word} ")
+        ]
+        assert [token for token in pair.target if token not in "()"] == [
+            "ask",
+            *meant,
+            pair.source[-1],
+        ]
+    unseen_nesting = question(["people in", "neighbours of"], "utah", lisp)
+    assert unseen_nesting not in new
+    assert unseen_nesting in added("spans", training, loose=0.5)
+
+
+def test_spans_replaces_every_copy_of_a_repeated_piece(public_data):
+    corpus = BENCHMARKS["scan/mcd2"].load()
+    commands = {pair.source for pair in BENCHMARKS["scan/jump"].load().test + corpus.valid}
+    new = [pair for pair in added("spans", corpus.train, copies=1) if pair.source in commands]
+    assert all(pair.target == interpret(pair.source) for pair in new)
+    assert sum("around left twice" in " ".join(pair.source) for pair in new) > 20
+
+
+@pytest.mark.parametrize("name", ["geca", "lexsym", "spans"])
+def test_an_augmenter_that_adds_nothing_says_so(name):
+    with pytest.raises(InputError, match=f"{name} adds nothing"):
+        added(name, pairs_of("a b -> X Y Z\nc -> W W"))
+
+
+def test_alignment_finds_a_word_that_one_row_keeps_from_jiangs_rule():
+    training = [*geography(), Pair.of("tell me the area of the capital", "ask ( area ( dc ) )")]
+    brackets = Brackets([pair.target for pair in training])
+    lexicon = Aligner(training, brackets.is_syntax).lexicon()
+    assert induce_lexicon(training).get("capital") != "cap"
+    assert lexicon.items() >= {"capital": "cap", "neighbours": "next", "utah": "utah"}.items()
+    assert lexicon.keys().isdisjoint(["tell", "me", "the"])
+
+
+def test_any_two_tokens_that_nest_are_brackets():
+    brackets = Brackets([tuple(text.split()) for text in ("f DO g DO a OD OD", "g DO b OD")])
+    assert brackets.nest
+    assert not brackets.balanced(("f", "DO", "a"))
+
+
+def dataset_of(folder, pairs, augment):
+    rows = "".join(f"{' '.join(pair.source)}\t{' '.join(pair.target)}\n" for pair in pairs)
+    (path := folder / "a.tsv").write_text(f"source\ttarget\n{rows}")
+    return build_dataset(PrepareOptions(train=path, test=path, augment=augment))
+
+
+@pytest.mark.parametrize("augment", ["grammar", "spans", "lexsym", "geca", "prim2primx", "concat"])
+def test_a_malformed_row_is_named_and_changes_nothing_else(tmp_path, augment):
+    clean, bad = geography()[:-1], Pair.of("tell me the area of ohio", "ask ( area ( ohio )")
+    expected = dataset_of(tmp_path, clean, augment).subsets["train"]
+    found = dataset_of(tmp_path, [*clean[:3], bad, *clean[3:]], augment)
+    assert found.subsets["train"] == [*expected, bad]
+    assert found.notes[0].startswith("brackets do not pair up in training pair 4 ('tell me")
+
+
+def test_no_augmenter_gets_a_malformed_target_into_training(tmp_path, monkeypatch):
+    monkeypatch.setitem(AUGMENTERS, "careless", AUGMENTERS["concat"]._replace(
+        apply=lambda request, **_: Augmented([*request.pairs, Pair.of("a", "ask ( a")])
+    ))  # fmt: skip
+    dataset = dataset_of(tmp_path, geography(), "careless")
+    assert dataset.subsets["train"] == geography()
+    assert dataset.notes == ["1 rows of careless are left out for unpaired brackets"]

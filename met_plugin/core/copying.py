@@ -19,24 +19,26 @@ def with_copies(logits: Tensor, attention: Tensor, translations: Tensor) -> Tens
 
 
 class CopyingEncoder(Encoder):
-    """In training it hides words as unknown, yet copies them, to learn to copy a new word."""
+    """In training it hides some words as unknown. Like a new word, they can then only be copied
+    as they are spelt."""
+
+    translations: Tensor
 
     def __init__(self, inner: Encoder, translations: Tensor, unknown: int, rate: float) -> None:
-        """`translations` (source vocabulary,) holds each word's target token."""
+        """`translations` (2, source vocabulary): each word's token by the lexicon, and as spelt."""
         super().__init__()
         self.inner, self.unknown, self.dropout = inner, unknown, nn.Dropout(rate)
         self.register_buffer("translations", translations, persistent=False)
 
-    def hiding(self, source: Tensor, kept: Tensor) -> Tensor:
-        """The special symbols, which come first, stay."""
-        return source.masked_fill((kept == 0) & (source > self.unknown), self.unknown)
-
-    def translated(self, source: Tensor) -> Tensor:
-        return self.translations[source]  # type: ignore[index]
+    def shown_and_translated(self, source: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
+        """Each (B, S). The special symbols, which come first, are never hidden."""
+        hidden = (kept == 0) & (source > self.unknown)
+        return source.masked_fill(hidden, self.unknown), self.translations[hidden.long(), source]
 
     def forward(self, source: Tensor, real: Tensor) -> State:
-        memory = self.inner(self.hiding(source, self.dropout(real.float())), real)
-        memory["translations"] = self.translated(source)
+        shown, translated = self.shown_and_translated(source, self.dropout(real.float()))
+        memory = self.inner(shown, real)
+        memory["translations"] = translated
         return memory
 
 

@@ -48,7 +48,7 @@ class MetModel(FairseqEncoderDecoderModel):
         self._bf16 = bf16
         texts = ["\n".join(part.dictionary.symbols) for part in (encoder, decoder)]
         if isinstance(encoder.core, CopyingEncoder):
-            texts[1] += str(encoder.core.get_buffer("translations").tolist())
+            texts[1] += str(encoder.core.translations.tolist())
         self._checksums = torch.tensor([zlib.crc32(text.encode()) for text in texts])
         # Zeros and ones as floats come through any averaging of weights, at any precision.
         self.register_buffer(

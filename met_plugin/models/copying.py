@@ -13,7 +13,8 @@ from met_plugin.refusals import refusing_bad_input
 
 
 def translations(task: Any) -> Tensor:
-    """Each source word's target token: its entry in the lexicon, else itself, else <unk>."""
+    """(2, V): each source word's entry in the lexicon or else itself; and itself. Either is <unk>
+    where the targets lack it."""
     folder, lexicon = Path(utils.split_paths(task.cfg.data)[0]), {}
     with refusing_bad_input():
         swapped = PreparedFolder.if_ours(folder) and task.cfg.source_lang != SOURCE
@@ -23,4 +24,5 @@ def translations(task: Any) -> Tensor:
     if swapped:
         lexicon = {token: word for word, token in lexicon.items()}
     words = task.source_dictionary.symbols
-    return torch.tensor([task.target_dictionary.index(lexicon.get(word, word)) for word in words])
+    tokens = [lexicon.get(word, word) for word in words], words
+    return torch.tensor([list(map(task.target_dictionary.index, each)) for each in tokens])

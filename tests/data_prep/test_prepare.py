@@ -144,8 +144,8 @@ def test_augmenting_nothing_is_refused(tmp_path):
 
 
 def test_an_unknown_header_is_not_taken_for_a_pair(tmp_path):
-    with pytest.raises(InputError, match="both begin with 'en', 'de'"):
-        build_dataset(own(tmp_path, "en\tde\na\tA\n", "en\tde\nb\tB\nc\tC\n"))
+    with pytest.raises(InputError, match="both begin with 'fi', 'sv'"):
+        build_dataset(own(tmp_path, "fi\tsv\na\tA\n", "fi\tsv\nb\tB\nc\tC\n"))
 
 
 def test_each_augmenter_can_be_set_apart():

@@ -34,8 +34,9 @@ _DECODERS: dict[type, Callable[..., Any]] = {
 def encode(encoder: Encoder, source: Tensor, real: Tensor) -> State:
     """What `encoder` gives, at the real tokens."""
     if isinstance(encoder, CopyingEncoder):
-        shown = encoder.hiding(source, dropout(encoder.dropout, real.float()))
-        return encode(encoder.inner, shown, real) | {"translations": encoder.translated(source)}
+        kept = dropout(encoder.dropout, real.float())
+        shown, translated = encoder.shown_and_translated(source, kept)
+        return encode(encoder.inner, shown, real) | {"translations": translated}
     if isinstance(encoder, TransformerEncoder) and takes_gpu_path(source):
         return encoder(source, real)
     return _ENCODERS[type(encoder)](encoder, source, real)

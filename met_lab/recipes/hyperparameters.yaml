@@ -199,6 +199,31 @@
 - when: {size: small, model: transformer, benchmark: cogs*, augment: grammar}
   prepare: {copies: 1}
   train: {--max-update: 2500, --dropout: 0}
+- when: {size: small, model: [lstm, lstm_copy], benchmark: scan/*, augment: [geca, spans]}
+  train: {--bidirectional: true, --dropout: 0.1, --max-update: 2000}
+- when: {size: small, model: [lstm, lstm_copy], benchmark: scan/*, augment: geca}
+  train: {--max-update: 1200, --lr: 6.0e-3}
+# SCAN's test sets have no new word to copy.
+- when: {model: [transformer_copy, lstm_copy], benchmark: scan/*}
+  train: {--word-dropout: 0}
+# Tuned on a template split of the training set of geoquery/query.
+- when: {size: small, model: [lstm, lstm_copy], rows: few}
+  train:
+    --bidirectional: true
+    --hidden-dim: 256
+    --batch-size: 32
+    --max-update: 3000
+    --lr: 3.0e-3
+    --dropout: 0.4
+- when: {size: small, model: [transformer, transformer_copy], rows: few}
+  train: {--embed-dim: 128, --ffn-dim: 256, --batch-size: 32, --max-update: 3000, --lr: 2.0e-3}
+- when: {size: small, model: [transformer, transformer_copy, lstm, lstm_copy], rows: few,
+    augment: none}
+  train: {--max-update: 1000}
+- when: {size: small, model: [lstm, lstm_copy], rows: few, augment: none}
+  train: {--dropout: 0.5}
+- when: {model: [transformer_copy, lstm_copy], benchmark: own, rows: few}
+  prepare: {lexicon_rule: alignment}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}
 # Dropout decides this task: without it, MET scored under 50 on dev.

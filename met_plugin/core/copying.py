@@ -19,26 +19,29 @@ def with_copies(logits: Tensor, attention: Tensor, translations: Tensor) -> Tens
 
 
 class CopyingEncoder(Encoder):
-    """In training it hides some words as unknown. Like a new word, they can then only be copied
-    as they are spelt."""
+    """In training it hides some words as unknown, to learn what to do with a new one.
+
+    It hides none that the lexicon changes, since a new word is copied as it is spelt.
+    """
 
     translations: Tensor
+    may_be_hidden: Tensor
 
-    def __init__(self, inner: Encoder, translations: Tensor, unknown: int, rate: float) -> None:
-        """`translations` (2, source vocabulary): each word's token by the lexicon, and as spelt."""
+    def __init__(
+        self, inner: Encoder, translations: Tensor, may_be_hidden: Tensor, unknown: int, rate: float
+    ) -> None:
+        """Both tensors are (source vocabulary,). `translations` holds target tokens."""
         super().__init__()
         self.inner, self.unknown, self.dropout = inner, unknown, nn.Dropout(rate)
         self.register_buffer("translations", translations, persistent=False)
+        self.register_buffer("may_be_hidden", may_be_hidden, persistent=False)
 
-    def shown_and_translated(self, source: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-        """Each (B, S). The special symbols, which come first, are never hidden."""
-        hidden = (kept == 0) & (source > self.unknown)
-        return source.masked_fill(hidden, self.unknown), self.translations[hidden.long(), source]
+    def shown(self, source: Tensor, kept: Tensor) -> Tensor:
+        return source.masked_fill((kept == 0) & self.may_be_hidden[source], self.unknown)
 
     def forward(self, source: Tensor, real: Tensor) -> State:
-        shown, translated = self.shown_and_translated(source, self.dropout(real.float()))
-        memory = self.inner(shown, real)
-        memory["translations"] = translated
+        memory = self.inner(self.shown(source, self.dropout(real.float())), real)
+        memory["translations"] = self.translations[source]
         return memory
 
 

@@ -72,7 +72,7 @@ class MetModel(FairseqEncoderDecoderModel):
         copies = getattr(cfg, "lexicon_copy", False)
         encoder, decoder = cls.build_core(cfg, len(source), len(target) + copies)
         if copies:
-            encoder = CopyingEncoder(encoder, translations(task), source.unk(), cfg.word_dropout)
+            encoder = CopyingEncoder(encoder, *translations(task), source.unk(), cfg.word_dropout)
             decoder = CopyingDecoder(decoder)
         # These look for a token by its place in the padded batch.
         by_place = "criterion.ignore_prefix_size", "task.num_batch_buckets", "task.load_alignments"

@@ -12,9 +12,8 @@ from data_prep.readers.word_tables import read_word_table
 from met_plugin.refusals import refusing_bad_input
 
 
-def translations(task: Any) -> Tensor:
-    """(2, V): each source word's entry in the lexicon or else itself; and itself. Either is <unk>
-    where the targets lack it."""
+def translations(task: Any) -> tuple[Tensor, Tensor]:
+    """Each source word's token: its entry, else itself, else <unk>. And which are as spelt."""
     folder, lexicon = Path(utils.split_paths(task.cfg.data)[0]), {}
     with refusing_bad_input():
         swapped = PreparedFolder.if_ours(folder) and task.cfg.source_lang != SOURCE
@@ -23,6 +22,8 @@ def translations(task: Any) -> Tensor:
                 lexicon |= read_word_table(path)
     if swapped:
         lexicon = {token: word for word, token in lexicon.items()}
-    words = task.source_dictionary.symbols
-    tokens = [lexicon.get(word, word) for word in words], words
-    return torch.tensor([list(map(task.target_dictionary.index, each)) for each in tokens])
+    source, target = task.source_dictionary, task.target_dictionary
+    tokens = [target.index(lexicon.get(word, word)) for word in source.symbols]
+    as_spelt = torch.tensor([lexicon.get(word, word) == word for word in source.symbols])
+    as_spelt[: source.nspecial] = False
+    return torch.tensor(tokens), as_spelt

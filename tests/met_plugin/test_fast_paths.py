@@ -179,8 +179,11 @@ def test_copying_and_a_second_direction_equal_their_plain_equations(name, path, 
     encoder, decoder, _ = networks(name)
     if name == "lstm":
         encoder = lstm.LstmEncoder(VOCABULARY, 2, 5, 6, 0, bidirectional=True)
-    translations = torch.randint(VOCABULARY - 1, (2, VOCABULARY))
-    both = [CopyingEncoder(encoder, translations, 3, 0).double(), CopyingDecoder(decoder).double()]
+    translations = torch.randint(VOCABULARY - 1, (VOCABULARY,))
+    both = [
+        CopyingEncoder(encoder, translations, translations > 3, 3, 0).double(),
+        CopyingDecoder(decoder).double(),
+    ]
     _, packed = sentences()
     passes = (partial(each, *both, *packed) for each in (path, padded_logits))
     assert_same_derivatives(both, twice, *passes)

@@ -9,7 +9,7 @@ from data_prep.base.pairs import Pair
 from data_prep.formats.brackets import Brackets, Node
 from data_prep.words.alignment import Aligner
 
-_MOST_IMBALANCE, _MOST_LINKED_IF_IDLE = 0.4, 0.25
+_MOST_IMBALANCE, _MOST_LINKED_IF_IDLE = 0.4, 1.5
 _Links = Sequence[str | None]
 
 
@@ -38,8 +38,13 @@ def aligned_subtrees(pairs: Iterable[Pair], aligner: Aligner, brackets: Brackets
     uses = Counter(
         (w, bool(t)) for p, links in aligned for w, t in zip(p.source, links, strict=True)
     )
+    # A word that so often has no token only happens to stand beside one the other times.
     idle = {word for word, _ in uses if uses[word, True] < _MOST_LINKED_IF_IDLE * uses[word, False]}
-    return [part for pair, links in aligned for part in _parts(pair, links, brackets, idle)]
+    parts: list[Part] = []
+    for pair, links in aligned:
+        firm = [None if word in idle else t for word, t in zip(pair.source, links, strict=True)]
+        parts += _parts(pair, firm, brackets, idle)
+    return parts
 
 
 def _parts(pair: Pair, links: _Links, brackets: Brackets, idle: set[str]) -> Iterator[Part]:

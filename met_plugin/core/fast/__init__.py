@@ -34,9 +34,8 @@ _DECODERS: dict[type, Callable[..., Any]] = {
 def encode(encoder: Encoder, source: Tensor, real: Tensor) -> State:
     """What `encoder` gives, at the real tokens."""
     if isinstance(encoder, CopyingEncoder):
-        kept = dropout(encoder.dropout, real.float())
-        shown, translated = encoder.shown_and_translated(source, kept)
-        return encode(encoder.inner, shown, real) | {"translations": translated}
+        shown = encoder.shown(source, dropout(encoder.dropout, real.float()))
+        return encode(encoder.inner, shown, real) | {"translations": encoder.translations[source]}
     if isinstance(encoder, TransformerEncoder) and takes_gpu_path(source):
         return encoder(source, real)
     return _ENCODERS[type(encoder)](encoder, source, real)

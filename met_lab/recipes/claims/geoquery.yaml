@@ -1,0 +1,7 @@
+title: Copying and span substitution help on real language
+seeds: 5
+grids:
+  - benchmark: geoquery/query
+    model: lstm_copy
+    augment: [none, spans]
+    method: [baseline, met]

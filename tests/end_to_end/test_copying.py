@@ -23,8 +23,8 @@ def test_a_checkpoint_refuses_another_lexicon(tmp_path):
     data, flags = shutil.copytree(TINY, tmp_path / "data"), f"{tiny('met_lstm')} --lexicon-copy"
     built = build(flags, data=data)
     words, tokens = built.task.source_dictionary, built.task.target_dictionary
-    assert tokens[built.model.encoder.core.translations[words.index("left")]] == "I_TURN_LEFT"
-    (data / "lexicon.tsv").write_text("left\tI_TURN_RIGHT\n")
+    assert tokens[built.model.encoder.core.translations[words.index("left")]] == "LEFT"
+    (data / "lexicon.tsv").write_text("left\tRIGHT\n")
     with pytest.raises(SystemExit, match="or lexicon"):
         build(flags, data=data).model.load_state_dict(built.model.state_dict())
 

@@ -50,7 +50,8 @@ class FusedAdam(Adam):
         torch._fused_adamw_(
             weights,
             [weight.grad.contiguous() for weight in weights],
-            *([self.state[w][moment] for w in weights] for moment in ("exp_avg", "exp_avg_sq")),
+            [self.state[weight]["exp_avg"] for weight in weights],
+            [self.state[weight]["exp_avg_sq"] for weight in weights],
             [],
             [weights[0].new_full((), step, dtype=torch.float32)] * len(weights),
             lr=group["lr"],

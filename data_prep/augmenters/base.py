@@ -70,7 +70,7 @@ class Request:
         """Up to `count` well-formed pairs, with sources that are new and differ."""
         seen, new = {pair.source for pair in self.pairs}, []
         for pair in candidates:
-            if pair and pair.source not in seen and self.brackets.balanced(pair.target):
+            if pair and pair.source not in seen and self.brackets.well_formed(pair.target):
                 if max(len(pair.source), len(pair.target)) <= MAX_SENTENCE_TOKENS:
                     seen.add(pair.source)
                     new.append(pair)

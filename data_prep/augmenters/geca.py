@@ -73,20 +73,21 @@ class _Rows:
                 yield from ((piece, other) for other in theirs if words.isdisjoint(other.split()))
 
 
-def _exchangeable(request: Request, rows: _Rows) -> dict[_Fragment, list[_Fragment]]:
+def _groups(request: Request, rows: _Rows) -> dict[_Fragment, list[tuple[_Fragment, ...]]]:
+    """For each fragment, the groups with which it fills some template."""
     fillers = defaultdict(list)
     for row in request.counted(range(len(rows.texts)), "finding templates"):
         for fragment in rows.fragments(row):
             fillers[hash(rows.template(row, fragment))].append(fragment)
-    others: dict[_Fragment, dict[_Fragment, None]] = defaultdict(dict)
+    groups = defaultdict(list)
     for alike in dict.fromkeys(tuple(found) for found in fillers.values() if len(found) > 1):
         for fragment in alike:
-            others[fragment] |= {other: None for other in alike if other != fragment}
-    return {fragment: list(found) for fragment, found in others.items() if found}
+            groups[fragment].append(alike)
+    return groups
 
 
 def _candidates(request: Request, rows: _Rows) -> Iterator[Pair]:
-    others, rng = _exchangeable(request, rows), request.rng
+    others, rng = _groups(request, rows), request.rng
     sources, targets = (set(side) for side in zip(*rows.texts, strict=True))
     places = [
         (f, row) for f in others for row in rows.with_piece[f[0]] if f[-1] in rows.texts[row][1]
@@ -94,7 +95,9 @@ def _candidates(request: Request, rows: _Rows) -> Iterator[Pair]:
     rng.shuffle(places)
     for fragment, row in request.counted(places, "filling templates"):
         template = rows.template(row, fragment)
-        for other in rng.sample(others[fragment], min(_FRAGMENTS_TRIED, len(others[fragment]))):
+        group = rng.choice(others[fragment])
+        drawn = rng.sample(group, min(_FRAGMENTS_TRIED + 1, len(group)))
+        for other in [each for each in drawn if each != fragment][:_FRAGMENTS_TRIED]:
             source, target = (_replaced(side, _BLANKS, other) for side in template)
             if source not in sources and target not in targets:
                 yield Pair.of(source, target)

@@ -54,7 +54,9 @@ def suggestions(options: PrepareOptions, dataset: Dataset) -> Iterator[str]:
     sample = train[:: 1 + len(train) // _ROWS_SAMPLED]
     if dataset.target_format == "plain" and any(len(pair.target) > 1 for pair in sample):
         glued = [pair for pair in sample if _has_a_glued_word(pair)]
-        if len(glued) > _MOST_GLUED * len(sample):
+        if dataset.brackets.stick_to_names:
+            yield "brackets are stuck to names in the targets; --split-punctuation would free them"
+        elif len(glued) > _MOST_GLUED * len(sample):
             yield (
                 f"in {len(glued) / len(sample):.0%} of the pairs a word of the source is stuck to "
                 "punctuation in the target; --split-punctuation would free it"

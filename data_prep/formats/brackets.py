@@ -1,9 +1,10 @@
 """The brackets that a data set's targets keep, and the trees that they make."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, permutations
+from functools import cached_property
+from itertools import accumulate, pairwise, permutations
 
 from data_prep.base.pairs import Sentence
 
@@ -52,22 +53,35 @@ class Brackets:
     """Those that pair up in nearly all targets: (), [] and {}, and any two tokens that nest."""
 
     def __init__(self, targets: Sequence[Sentence]) -> None:
-        targets = list(dict.fromkeys(targets))
+        self._targets = targets = list(dict.fromkeys(targets))
         counts = Counter(token for target in targets for token in target)
         by_character = (
             {t: change for t in counts if (change := t.count(opening) - t.count(closing))}
             for opening, closing in ("()", "[]", "{}")
         )
         self._kinds = [kind for kind in by_character if kind and _is_kept(kind, targets, False)]
+        self._words: set[str] = set()
         others = [t for t, _ in counts.most_common(_TOKENS_TRIED_AS_BRACKETS) if not self.change(t)]
         for opening, closing in permutations(others, 2):
             kind, about_as_many = {opening: 1, closing: -1}, counts[opening] / counts[closing]
             if 0.95 < about_as_many < 1.05 and _is_kept(kind, targets[:_ROWS_TRIED], True):
                 self._kinds.append(kind)
-        tried = targets[:_ROWS_TRIED]
-        self.nest = any(max(_depths(t, kind), default=0) > 1 for kind in self._kinds for t in tried)
+                self._words.update(kind)
         # As in (f x), and not f(x).
         self._head_is_inside = sum(self.change(t[0]) > 0 for t in targets) > len(targets) / 2
+        # Where something else parts the arguments, several tokens in a row are one name.
+        parted = any(self.is_syntax(token) and not self.change(token) for token in counts)
+        named = any(self.change(token) > 0 and not self.is_syntax(token) for token in counts)
+        self._has_long_names = named or (parted and not self._head_is_inside)
+        tried = targets[:_ROWS_TRIED]
+        self.nest = nest = any(
+            max(_depths(t, kind), default=0) > 1 for kind in self._kinds for t in tried
+        )
+        roots = (self.tree(target).children for target in tried if nest and self.balanced(target))
+        self.make_trees = sum(len(r) == 1 and r[0].head is not None for r in roots) > len(tried) / 2
+        closers = Counter({t: n for t, n in counts.items() if self.change(t) < 0})
+        glued = sum(count for token, count in closers.items() if not self.is_syntax(token))
+        self.stick_to_names = nest and glued > closers.total() / 2
 
     def change(self, token: str) -> int:
         return sum(kind.get(token, 0) for kind in self._kinds)
@@ -75,9 +89,40 @@ class Brackets:
     def balanced(self, target: Sentence) -> bool:
         return all(_are_balanced(_depths(target, kind)) for kind in self._kinds)
 
+    def _joints(self, target: Sentence) -> set[Hashable]:
+        """What stands beside its opening brackets and separators, and how many roots it has."""
+        kinds = [self.change(token) if self.is_syntax(token) else None for token in target]
+        roots = self.tree(target).children
+        beside = (two for two in pairwise(["edge", *kinds, "edge"]) if 0 in two or 1 in two)
+        return {*beside, ("roots", len(roots), any(root.head for root in roots))}
+
+    @cached_property
+    def _usual_joints(self) -> set[Hashable]:
+        return set().union(*map(self._joints, filter(self.balanced, self._targets)))
+
+    def well_formed(self, target: Sentence) -> bool:
+        """Balanced; and among trees, with no bracket where training has none, as in f ( ( x ) )."""
+        if not self.balanced(target):
+            return False
+        if not self.make_trees:
+            return True
+        has_arguments = self._functions.isdisjoint(self._plain_arguments(target))
+        return has_arguments and self._joints(target) <= self._usual_joints
+
+    def _plain_arguments(self, target: Sentence) -> Iterator[str]:
+        leaves = (node for *_, node in self.tree(target).below() if node.head is None)
+        return (token for leaf in leaves for token in target[leaf.start : leaf.end])
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        """Tokens that always have arguments. Without separators, a role looks like a name."""
+        targets = list(filter(self.balanced, self._targets)) if self._has_long_names else []
+        plain = {token for target in targets for token in self._plain_arguments(target)}
+        return {token for target in targets for token in target} - plain
+
     def is_syntax(self, token: str) -> bool:
         """A bracket or a separator, with no name attached."""
-        marks_only = not any(character.isalnum() for character in token)
+        marks_only = token in self._words or not any(map(str.isalnum, token))
         return marks_only and bool(self.change(token) or _SEPARATORS.intersection(token))
 
     def tree(self, target: Sentence) -> Node:
@@ -104,7 +149,7 @@ class Brackets:
                 self._head_is_inside and at == path[-1].start + 1 and self.is_syntax(target[at - 1])
             ):
                 path[-1].head = token
-            elif run:
+            elif run and self._has_long_names:
                 run.end += 1
             else:
                 siblings.append(Node(at, at + 1))

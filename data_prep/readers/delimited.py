@@ -34,10 +34,24 @@ def _was_quoted_by_a_program(lines: Sequence[str]) -> bool:
     fields = _QUOTED_BETWEEN_TABS.findall(text) if '"' in text else []
     if not fields or '"' in (rest := _QUOTED_BETWEEN_TABS.sub("", text)):
         return False
-    needed = any('"' in field or ("\n" in field and "\t" not in field) for field in fields)
-    # Excel also quotes what has a comma, and R all that is no number.
+    uneven = len({line.count("\t") for line in lines if line.strip()}) > 1
+    needed = any('"' in field or ("\n" in field and uneven) for field in fields)
+    # Excel also quotes what has a comma, and R all but numbers, NA and the like.
     for_commas = "," not in rest and all("," in field for field in fields)
-    return needed or for_commas or not rest.strip("\t\n .0123456789")
+    all_text = not rest.partition("\n")[0].strip() and not re.search(r"\w +\w", rest)
+    return needed or for_commas or all_text
+
+
+def _without_backslashes(lines: list[str]) -> list[str]:
+    """Below a header in quotes, R escapes a quote with a backslash."""
+    if not re.fullmatch(r'"\w[^"\t]*"(\t"\w[^"\t]*")+\s*', lines[0]):
+        return lines
+    doubled = [line.replace('\\"', '""') for line in lines]
+    return (
+        doubled
+        if not _was_quoted_by_a_program(lines) and _was_quoted_by_a_program(doubled)
+        else lines
+    )
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
@@ -97,7 +111,7 @@ def records_of(
     elif suffix == ".csv" or (suffix != ".tsv" and _is_csv_by_its_looks(lines, columns)):
         delimiter = _choose_delimiter(path, lines, columns)
     else:
-        delimiter = "\t"
+        delimiter, lines = "\t", _without_backslashes(lines)
     try:
         found = list(_split(lines, delimiter))
     except csv.Error as error:

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from data_prep.readers.rows import (
 _SCAN_LINE = re.compile(r"\s*IN:(.*)\sOUT:(.*)", re.DOTALL)
 _SCAN_LINE_IN_ANY_CASE = re.compile(r"\s*in:([^\t]*) out:([^\t]*)\s*$", re.IGNORECASE)
 _MOST_TITLE_LINES = 5
+_ONE_FOR_EACH_PAIR = "each pair needs its own, as with pandas' orient='records'"
 
 
 def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
@@ -72,13 +74,12 @@ def json_array(path: Path, text: str) -> Iterable[tuple[int, Any]]:
     return enumerate(records, 1)
 
 
-def _fields(record: Any, outer: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items() if isinstance(record, dict) else record:
-        name = Nested(f"{outer}.{key}") if outer else key
-        if isinstance(value, tuple | dict):
-            yield from _fields(value, name)
-        else:
-            yield name, value
+def _fields(record: Any, outer: str = "") -> list[tuple[str, Any]]:
+    """Nested ones come last, so that a column's number is that of a key."""
+    items = record.items() if isinstance(record, dict) else record
+    own = [(Nested(f"{outer}.{key}") if outer else key, value) for key, value in items]
+    inner = (_fields(value, name) for name, value in own if isinstance(value, tuple | dict))
+    return [*own, *chain.from_iterable(inner)]
 
 
 def record_rows(
@@ -87,13 +88,13 @@ def record_rows(
     for number, record in records:
         place = f"{path}, {unit} {number}"
         if not isinstance(record, tuple | dict):
-            raise InputError(f"{place}: expected one JSON object")
-        fields = list(_fields(record))
+            raise InputError(f"{place}: expected one JSON object; {_ONE_FOR_EACH_PAIR}")
+        fields = _fields(record)
         names = [name for name, _ in fields]
-        nested = [name for name in names if isinstance(name, Nested)]
-        if len(nested) == 2 and not any(columns[:2]) and not find_name(names, None, SOURCE_NAMES):
-            columns = Columns(*nested, columns.case)
-            notes.append(f"{path.name} is read from {nested[0]} to {nested[1]}")
+        sides = [name for name in names if name.startswith("translation.")]
+        if len(sides) == 2 and not any(columns[:2]) and not find_name(names, None, SOURCE_NAMES):
+            columns = Columns(sides[0], sides[1], columns.case)
+            notes.append(f"{path.name} is read from {sides[0]} to {sides[1]}")
         positions = named_columns(names, columns, place)
         yield Row(number, *(_json_text(place, *fields[at]) for at in positions))
 
@@ -105,7 +106,9 @@ def _json_text(place: str, key: str, value: object) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):
-        raise InputError(f"{place}: {key!r} is neither text nor a list of tokens")
+        raise InputError(
+            f"{place}: {key!r} is neither text nor a list of tokens; {_ONE_FOR_EACH_PAIR}"
+        )
     if re.search("[\0\ud800-\udfff]", value):
         raise InputError(f"{place}: {key!r} holds an escape that is no character")
     return unicodedata.normalize("NFC", value)

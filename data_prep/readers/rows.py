@@ -56,7 +56,9 @@ def check_rows(path: Path, rows: int) -> None:
 def are_names_of_columns(cells: Sequence[str]) -> bool:
     words = [_folded(cell).replace("_", " ").split() for cell in cells]
     known = _NAMES_OF_COLUMNS.split()
-    return len(set(cells)) > 1 and all(0 < len(w) < 3 and set(w) <= set(known) for w in words)
+    return len(set(map(_folded, cells))) > 1 and all(
+        0 < len(w) < 3 and set(w) <= set(known) for w in words
+    )
 
 
 def find_name(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> list[int]:
@@ -77,6 +79,8 @@ def named_columns(names: Sequence[str], columns: Columns, place: str) -> list[in
     for role, usual in (("source", SOURCE_NAMES), ("target", TARGET_NAMES), ("case", ("case",))):
         chosen = getattr(columns, role)
         found = find_name(names, chosen, usual)
+        if role == "case" and not chosen:
+            found = [at for at in found if not isinstance(names[at], Nested)]
         if not found and chosen and chosen.isdecimal() and 0 < int(chosen) <= len(names):
             found = [int(chosen) - 1]
         if not found and role == "case":

@@ -64,10 +64,11 @@ def _unnamed_columns(
             f"{place}: only one column, so a side is empty; a title needs a header row below it, "
             "and two parallel files need --train-target and --test-target"
         )
-    if find_name(first.cells, None, SOURCE_NAMES + TARGET_NAMES) or _is_a_header(records, [0, 1]):
+    bare = [cell.strip('"') for cell in first.cells]
+    if find_name(bare, None, SOURCE_NAMES + TARGET_NAMES) or _is_a_header(records, [0, 1]):
         raise InputError(
             f"{place}: this may be a header; name the columns with --source-column and "
-            "--target-column, or number them (1, 2)"
+            "--target-column, or add a header `source`, `target` above it if it is a pair"
         )
     if width > 3 or (width == 3 and columns.case != "3" and not _third_is_a_case(records)):
         raise InputError(
@@ -112,8 +113,12 @@ def _third_is_a_case(records: Sequence[Record]) -> bool:
 
 def _with_lists_joined(path: Path, rows: list[Row], notes: Notes) -> list[Row]:
     """pandas writes a list of tokens into a cell as Python would print it."""
+    said = len(notes)
     for side in ("source", "target"):
-        if rows and all(_LIST.fullmatch(getattr(row, side)) for row in rows):
+        cells = [getattr(row, side) for row in rows]
+        # A target may really be a list, but then seldom in Python's quotes.
+        as_pandas = side == "source" or len(notes) > said or any("['" in cell for cell in cells)
+        if rows and as_pandas and all(map(_LIST.fullmatch, cells)):
             notes.append(
                 f"{path.name}: each {side}, such as ['a', 'b'], is read as a list of tokens"
             )
@@ -144,7 +149,11 @@ def _rows(path: Path, records: Sequence[Record], columns: Columns, notes: Notes)
         elif any(columns[:2]):
             notes.may_begin_with_a_header = _is_unlike_the_rest(records, positions)
     else:
-        header, width = records[at].cells, len(records[at].cells)
+        header = records[at].cells
+        below = [each.cells for each in records[at + 1 :]]
+        if below and all(len(c) == len(header) + 1 and c[0].isdecimal() for c in below):
+            header = ["", *header]  # R gives its row numbers no name.
+        width = len(header)
         positions = named_columns(header, columns, f"{path}, line {records[at].line}")
         for title in records[:at]:
             if all(column < len(title.cells) and title.cells[column] for column in positions[:2]):

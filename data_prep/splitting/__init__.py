@@ -2,23 +2,26 @@
 
 import csv
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from data_prep.base import storage
 from data_prep.base.errors import InputError, choose
 from data_prep.base.pairs import Pair
+from data_prep.formats.brackets import Brackets
 from data_prep.formats.punctuation import without_glue
 from data_prep.splitting.ids import read_ids
 from data_prep.splitting.rules import RULES
 from data_prep.splitting.structure import ATOM_WEIGHT, COMPOUND_WEIGHT, Structure, divergence
 
+TEST_FRACTION = 0.25
+
 Rows = dict[str, list[int]]
 
 
 def divergences(structure: Structure, train: Sequence[Pair], test: Sequence[Pair]) -> dict:
-    kinds = {
+    kinds: dict[str, tuple[Callable[[Pair], Sequence], float]] = {
         "atom": (structure.atoms, ATOM_WEIGHT),
         "compound": (structure.compounds, COMPOUND_WEIGHT),
     }
@@ -62,7 +65,7 @@ def split_pairs(
     out: Path,
     by: str,
     ids: Path | None = None,
-    test_fraction: float = 0.25,
+    test_fraction: float = TEST_FRACTION,
     dev_fraction: float = 0.0,
     seed: int = 1,
 ) -> dict[str, Any]:
@@ -70,11 +73,12 @@ def split_pairs(
     choose("--by", by, dict.fromkeys(["ids", *RULES]))
     if (by == "ids") != (ids is not None):
         raise InputError("--by ids and --ids FILE go together")
+    if ids and (dev_fraction or test_fraction != TEST_FRACTION):
+        raise InputError("--by ids takes no fractions; list the dev rows in its JSON")
     _check_empty(out)
     # f(g(x)) has the structure of f ( g ( x ) ).
-    glued = sum(len(pair.target) == 1 for pair in pairs) > len(pairs) / 2 or any(
-        token.strip("()") and token[-1] == ")" for pair in pairs[:100] for token in pair.target
-    )
+    brackets = Brackets([pair.target for pair in pairs])
+    glued = brackets.stick_to_names or sum(len(pair.target) == 1 for pair in pairs) > len(pairs) / 2
     seen = [pair._replace(target=without_glue(pair.target)) for pair in pairs] if glued else pairs
     structure = Structure(seen)
     if ids:

@@ -16,6 +16,8 @@ def read_ids(path: Path, rows: int) -> dict[str, list[int]]:
         is_json = text.lstrip().startswith(("{", "["))
         listed = json.loads(text) if is_json else text.replace(",", " ").split()
         named = listed if isinstance(listed, dict) else {"test": listed}
+        if not all(isinstance(ids, list) for ids in named.values()):
+            raise TypeError
         subsets = {
             _SUBSETS[name.lower().removesuffix("idxs")]: [int(str(row)) for row in ids]
             for name, ids in named.items()

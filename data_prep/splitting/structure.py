@@ -17,7 +17,7 @@ class Structure:
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
         self._brackets = Brackets([pair.target for pair in pairs])
-        self.is_of_trees = self._brackets.nest
+        self.is_of_trees = self._brackets.make_trees
         self._lexicon = {} if self.is_of_trees else induce_lexicon(pairs)
 
     def _links(self, pair: Pair) -> Iterable[tuple[Node, int, Node]]:

@@ -27,6 +27,7 @@ def induce_classes(sources: Iterable[Sentence]) -> Classes:
         groups = _context_groups(trigrams)
         if not (contexts_recur or _most_have_company(groups)):
             # Too few rows to show a word between all of its neighbours, but maybe beside them.
+            beside: list[tuple[str | None, str, str | None]]
             beside = [(left, word, None) for left, word, _ in trigrams]
             beside += [(None, word, right) for _, word, right in trigrams]
             groups = max(groups, _context_groups(dict.fromkeys(beside)), key=_with_company)

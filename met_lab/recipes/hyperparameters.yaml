@@ -207,22 +207,18 @@
 - when: {model: [transformer_copy, lstm_copy], benchmark: scan/*}
   train: {--word-dropout: 0}
 # Tuned on a template split of the training set of geoquery/query.
+# With span substitution, twice the width gained nothing.
 - when: {size: small, model: [lstm, lstm_copy], rows: few}
-  train:
-    --bidirectional: true
-    --hidden-dim: 256
-    --batch-size: 32
-    --max-update: 3000
-    --lr: 3.0e-3
-    --dropout: 0.4
+  train: {--bidirectional: true, --batch-size: 32, --max-update: 2000, --dropout: 0.3}
 - when: {size: small, model: [transformer, transformer_copy], rows: few}
-  train: {--embed-dim: 128, --ffn-dim: 256, --batch-size: 32, --max-update: 3000, --lr: 2.0e-3}
+  train: {--embed-dim: 128, --ffn-dim: 256, --batch-size: 32, --max-update: 2000, --lr: 2.0e-3}
 - when: {size: small, model: [transformer, transformer_copy, lstm, lstm_copy], rows: few,
     augment: none}
   train: {--max-update: 1000}
 - when: {size: small, model: [lstm, lstm_copy], rows: few, augment: none}
-  train: {--dropout: 0.5}
-- when: {model: [transformer_copy, lstm_copy], benchmark: own, rows: few}
+  train: {--hidden-dim: 256, --lr: 3.0e-3, --dropout: 0.5}
+- when: {model: [transformer_copy, lstm_copy], benchmark: own, rows: few,
+    augment: [none, geca, lexsym, spans]}
   prepare: {lexicon_rule: alignment}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}

@@ -14,7 +14,8 @@ from met_plugin.refusals import refusing_bad_input
 
 def translations(task: Any) -> tuple[Tensor, Tensor]:
     """Each source word's token: its entry, else itself, else <unk>. And which are as spelt."""
-    folder, lexicon = Path(utils.split_paths(task.cfg.data)[0]), {}
+    folder = Path(utils.split_paths(task.cfg.data)[0])
+    lexicon: dict[str, str] = {}
     with refusing_bad_input():
         swapped = PreparedFolder.if_ours(folder) and task.cfg.source_lang != SOURCE
         for path in (folder / FRESH_LEXICON, folder / LEXICON):

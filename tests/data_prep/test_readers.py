@@ -59,6 +59,10 @@ def read(folder, name, content, **options):
         ("a.tsv", CSV.replace(",", "\t")),
         ("a.tsv", '"src"\t"tgt"\r\n"café NA"\t"007 x"\r\n"say ""hi"\t"你好 1.50"\r\n'),
         ("a.tsv", '\tsrc\ttgt\n0\t"café\nNA"\t007 x\n1\t"say ""hi"\t你好 1.50\n'),
+        ("a.tsv", '"src"\t"tgt"\t"ok"\n"1"\t"café NA"\t"007 x"\tNA\n'
+                  '"2"\t"say \\"hi"\t"你好 1.50"\t-1'),
+        ("a.jsonl", "\n".join(json.dumps({"m": {"case": True}, "src": s, "tgt": t})
+                              for s, t in ROWS)),
         ("a.tsv.bz2", bz2.compress(TSV.encode())),
         ("a.csv", """src,tgt\n"['café', 'NA']",['007' 'x']\n"['say', '""hi']",['你好' '1.50']"""),
         ("a.json", json.dumps([{"src": s, "tgt": t} for s, t in ROWS], indent=1)),
@@ -94,7 +98,10 @@ def test_parquet_may_be_nested_or_hold_lists(tmp_path):
     )
 
 
-@pytest.mark.parametrize("row", ['"Hi"\t"A" b', '"Hi," he said\tA', 'say\t""', "['a']\t['A'] x"])
+@pytest.mark.parametrize(
+    "row",
+    ['"Hi"\t"A" b', '"Hi," he said\tA', 'say\t""', "['a']\t['A'] x", '12\t"x"', "answer\tANSWER"],
+)
 def test_quotes_that_no_program_put_there_stay_text(tmp_path, row):
     pairs = read(tmp_path, "a.tsv", f"{row}\nb\tB\n").pairs
     assert pairs == [Pair.of(*row.split("\t")), Pair.of("b", "B")]
@@ -123,6 +130,12 @@ def test_columns_by_name_and_by_number(tmp_path):
     assert named.pairs == numbered.pairs == [Pair.of("a", "b", "k")]
 
 
+def test_nested_fields_take_no_number_and_a_json_list_may_be_a_target(tmp_path):
+    line = '{"m": {"id": "1", "set": "x"}, "q": "a", "r": "b"}'
+    assert read(tmp_path, "a.jsonl", line, columns=Columns("2", "3")).pairs == [Pair.of("a", "b")]
+    assert read(tmp_path, "a.tsv", 'a\t["b", "c"]').pairs == [Pair.of("a", '["b", "c"]')]
+
+
 def test_a_row_that_is_no_pair_is_reported(tmp_path):
     assert read(tmp_path, "a.csv", "Title\nsrc,tgt\na,b").notes == [
         "a.csv, line 1 is read as a title"
@@ -145,6 +158,7 @@ def test_a_row_that_is_no_pair_is_reported(tmp_path):
         ("a.tsv", "src\ttgt\na\tA\nsrc\ttgt\n", "line 3: the header stands here again"),
         ("a.tsv", "src\tinput\ttgt\na\tb\tA\n", "line 1: several columns could be the source"),
         ("a.csv", "question,answer\na,A\n", "line 1: this may be a header"),
+        ("a.jsonl", '{"q": "a", "m": {"id": "1", "set": "x"}}', "no column is the source"),
         ("a.json", '[{"src": "a", "tgt": "A"}', "no whole one"),
         ("a.json", '[{"src": "a", "tgt": "A"}, 3]', "item 2: expected one JSON object"),
         ("a.xlsx", b"PK\x03\x04 and no more", "damaged spreadsheet"),

@@ -105,6 +105,45 @@ def test_spans_puts_a_subtree_where_its_kind_has_stood(lisp):
     assert unseen_nesting in added("spans", training, loose=0.5)
 
 
+def sums(count):
+    rng, names = random.Random(0), ["one", "two", "three", "four"]
+
+    def term(depth):
+        if not depth:
+            return (name := rng.choice(names)), name.upper()
+        (a, x), (b, y) = term(rng.randrange(depth)), term(rng.randrange(depth))
+        return rng.choice([(f"add {a} to {b}", f"( + {x} {y} )"), (f"negate {a}", f"( - {x} )")])
+
+    return [Pair.of(*term(2)) for _ in range(count)]
+
+
+def test_spans_keeps_each_functions_number_of_arguments():
+    training = sums(80)
+    brackets = Brackets([pair.target for pair in training])
+    nodes = (n for p in added("spans", training) for *_, n in brackets.tree(p.target).below())
+    assert {(node.head, len(node.children)) for node in nodes} == {("+", 2), ("-", 1), (None, 0)}
+
+
+def test_spans_refuses_brackets_that_stick_to_names():
+    texts = (" ".join(pair.target).replace("( ", "(").replace(" )", ")") for pair in sums(30))
+    with pytest.raises(InputError, match="--split-punctuation"):
+        added("spans", [Pair.of(f"s{n}", text) for n, text in enumerate(texts)])
+
+
+@pytest.mark.parametrize(
+    "text", ["ohio", "ask ( ( ohio ) )", "ask ( )", "ask ( a ) ( b )", "ask ( cap )"]
+)
+def test_a_balanced_target_may_still_be_malformed(text):
+    brackets = Brackets([*(pair.target for pair in geography()), ("ask", "(", "a", ",", "b", ")")])
+    assert brackets.well_formed(question(["people in"] * 3, "oslo").target)
+    assert not brackets.well_formed(tuple(text.split()))
+
+
+def test_a_rare_subquery_makes_no_trees():
+    targets = ["SELECT a FROM t", "SELECT b FROM t", "SELECT a FROM ( SELECT MAX ( a ) FROM t )"]
+    assert not Brackets([tuple(text.split()) for text in targets]).make_trees
+
+
 def test_spans_replaces_every_copy_of_a_repeated_piece(public_data):
     corpus = BENCHMARKS["scan/mcd2"].load()
     commands = {pair.source for pair in BENCHMARKS["scan/jump"].load().test + corpus.valid}
@@ -130,7 +169,7 @@ def test_alignment_finds_a_word_that_one_row_keeps_from_jiangs_rule():
 
 def test_any_two_tokens_that_nest_are_brackets():
     brackets = Brackets([tuple(text.split()) for text in ("f DO g DO a OD OD", "g DO b OD")])
-    assert brackets.nest
+    assert brackets.make_trees
     assert not brackets.balanced(("f", "DO", "a"))
 
 

@@ -62,9 +62,8 @@ def _grammar(request: Request, *, copies: Copies = 2) -> Augmented:
     check_row_count(len(request.pairs) + wanted)
     request.progress("grammar: finding rules")
     grammar = induce_grammar(distinct, request.lexicon, request.classes)
-    request.progress("grammar: sampling")
     try:
-        sampled = list(sample_pairs(grammar, distinct, wanted, request.rng))
+        sampled = list(sample_pairs(grammar, distinct, wanted, request))
     except TooAmbiguous as evidence:
         _refuse(f"the one found {evidence}; targets with brackets may help")
     if not sampled:

@@ -58,7 +58,8 @@ class _Chart:
         for start in reversed(range(length)):
             ends = self._spans[start]
             for rule in parser._starting_with.get(self._source[start], ()):
-                self._match(rule, 1, start + 1, (), 1.0, ends)
+                if parser._words[rule] <= words:
+                    self._match(rule, 1, start + 1, (), 1.0, ends)
             for end in range(start + 1, length + 1):
                 if end in ends:
                     ends[end] = self._pruned(ends[end])

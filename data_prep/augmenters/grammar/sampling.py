@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from statistics import fmean
 
+from data_prep.augmenters.base import Request
 from data_prep.augmenters.grammar.estimation import Grammar
 from data_prep.augmenters.grammar.rules import ROOT, BySlot, Slot, filled, slots_in
 from data_prep.base.limits import MAX_SENTENCE_TOKENS
@@ -122,18 +123,18 @@ class _Sampler:
 
 
 def sample_pairs(
-    grammar: Grammar, training: Sequence[Pair], count: int, rng: random.Random
+    grammar: Grammar, training: Sequence[Pair], count: int, request: Request
 ) -> Iterator[Pair]:
     """Up to `count` pairs with new, distinct sources, whose targets the grammar is sure of."""
     longest = [
         min(_LONGER * max(len(pair[side]) for pair in training), MAX_SENTENCE_TOKENS)
         for side in (0, 1)
     ]
-    sampler, seen = _Sampler(grammar, longest, rng), {pair.source for pair in training}
+    sampler, seen = _Sampler(grammar, longest, request.rng), {pair.source for pair in training}
     parsed = kept = 0
-    for _ in range(_DRAWS_PER_PAIR * count):
+    for _ in request.counted(range(_DRAWS_PER_PAIR * count), "drawing"):
         pair = sampler.draw()
-        if pair is None or pair.source in seen:
+        if pair is None or pair.source in seen or not request.brackets.well_formed(pair.target):
             continue
         if parsed == _TRIAL_SOURCES and kept < _LEAST_SURE_SHARE * parsed:
             raise TooAmbiguous(f"gives {1 - kept / parsed:.0%} of its samples several targets")

@@ -10,6 +10,7 @@ from data_prep.augmenters.spans.parts import trustworthy
 from data_prep.augmenters.spans.pieces import repeated_pieces
 from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.augmenters.spans.subtrees import aligned_subtrees
+from data_prep.base.errors import InputError
 from data_prep.words.alignment import Aligner
 
 
@@ -17,8 +18,10 @@ from data_prep.words.alignment import Aligner
 def _spans(request: Request, *, copies: Copies | None = None, loose: Share = 0.3) -> Augmented:
     """`loose` is the share of subtrees that go to a slot which is only like one of their own."""
     pairs, brackets = request.distinct_pairs(), request.brackets
+    if brackets.stick_to_names or all(len(pair.target) == 1 for pair in pairs):
+        raise InputError("spans needs brackets as tokens of their own; give --split-punctuation")
     wanted = request.rows_wanted(copies)
-    if brackets.nest:
+    if brackets.make_trees:
         request.progress("spans: aligning words")
         aligner = Aligner(pairs, brackets.is_syntax)
         parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), aligner, brackets)

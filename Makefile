@@ -21,8 +21,7 @@ $(INSTALLED): pyproject.toml requirements/constraints.txt requirements/fairseq.t
 	@touch $@
 
 demo: setup
-	$(BIN)/met run scan/jump --model embedding_attention --augment artificial --method met \
-		--threads 1 --out runs/demo
+	$(BIN)/met run --recipe demo --threads 1 --out runs/demo
 
 test: setup
 	$(BIN)/pytest -n 2

@@ -13,6 +13,7 @@ from met_lab.execution import machine
 PARTS = {
     "operations": measurements.operations,
     "training": measurements.training,
+    "tricks": measurements.tricks,
     "decoding": measurements.decoding,
     "overhead": measurements.overhead,
     "commands": measurements.commands,

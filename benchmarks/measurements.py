@@ -87,6 +87,17 @@ def operations(work: Path, updates: int) -> Iterator[str]:
     yield f"\nThe batch's longest target has {longest} tokens."
 
 
+def tricks(work: Path, updates: int) -> Iterator[str]:
+    yield _heading("on one thread", "model", "time without it")
+    timed = run_timed(
+        [sys.executable, "-m", "benchmarks.tricks", SCAN.data(work), COGS.data(work)], threads=1
+    )
+    for _, line in timed.lines:
+        if line.startswith("trick "):
+            name, arch, ratio = line.removeprefix("trick ").split("\t")
+            yield _row(name, f"`{arch}`", f"{ratio.strip()} x")
+
+
 def _decoded(data: Path, checkpoint: Path, flags: str) -> tuple[int, float]:
     """Tokens, and tokens a second, by fairseq-generate's own clock."""
     command = fairseq("fairseq-generate", data, f"{_GREEDY} {flags}", "--path", checkpoint)

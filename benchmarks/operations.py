@@ -12,15 +12,12 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import torch
-from fairseq import options, tasks
-from fairseq.dataclass.utils import convert_namespace_to_omegaconf
-from fairseq.trainer import Trainer
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from benchmarks.in_process import trainer_and_batches
 from met_plugin.core.fast.device import REHEARSE_GPU
 
-_USUAL = "--task met_translation --optimizer adam --lr 1e-4 --clip-norm 5 --batch-size 128 --cpu"
 # They only reserve memory, or describe it anew.
 _FREE = ("empty", "new_empty", "_unsafe_view", "unsafe_split", "lift_fresh", "_record_function")
 # Each gives the host a value, or a tensor whose shape depends on values.
@@ -88,14 +85,8 @@ def counted(work: Callable[[], object]) -> Counts:
 
 def count_an_update(words: Sequence[str]) -> tuple[Counts, int]:
     """The counts of a whole update on the first batch, and the length of its longest target."""
-    args = options.parse_args_and_arch(options.get_training_parser(), [*_USUAL.split(), *words])
-    cfg = convert_namespace_to_omegaconf(args)
-    task = tasks.setup_task(cfg.task)
-    task.load_dataset("train")
-    trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
-    batches = trainer.get_train_iterator(1)
+    trainer, batches = trainer_and_batches(words)
     pairs, batch = batches.dataset, batches.first_batch
-    trainer.begin_epoch(1)
     with patch.dict(os.environ, {REHEARSE_GPU: "1"}):
         # The first update also sets up Adam and the sampler.
         trainer.train_step([pairs.collater([pairs[0], pairs[1]])])

@@ -15,7 +15,6 @@ from torch import Tensor
 
 from data_prep.base.matching import percent
 from data_prep.build.folder import PreparedFolder
-from met_plugin.allocator import keep_freed_memory
 from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 from met_plugin.tasks.shuffled_pairs import ShuffledPairs
@@ -92,8 +91,6 @@ class MetTranslationTask(TranslationTask):
     def begin_epoch(self, epoch: int, model: Any) -> None:
         refuse_unconnected_ranks()
         self._epoch = epoch
-        if not next(model.parameters()).is_cuda:
-            keep_freed_memory()
 
     def train_step(
         self, sample: Sample, model: Any, criterion: Any, optimizer: Any, *args: Any, **kwargs: Any

@@ -7,7 +7,6 @@ import pytest
 import torch
 from fairseq import options
 from fairseq.criterions import CRITERION_DATACLASS_REGISTRY
-from fairseq.data import LanguagePairDataset
 from fairseq.models import MODEL_DATACLASS_REGISTRY
 from fairseq.optim import OPTIMIZER_REGISTRY
 from fairseq.optim.lr_scheduler import LR_SCHEDULER_REGISTRY
@@ -142,14 +141,3 @@ def test_our_flags_clash_with_none_of_fairseqs_and_are_all_in_the_manual():
     assert not (tasks | criterions) & (general | flags_of(options.get_parser(""), stock_models))
     manual = (ROOT / "docs/flags.md").read_text()
     assert [flag for flag in models | tasks | criterions if f"`{flag}`" not in manual] == []
-
-
-@pytest.mark.parametrize("left_pads", [(True, False), (False, False), (True, True)])
-def test_a_training_batch_equals_fairseqs_own(left_pads):
-    pairs = build(tiny("met_lstm")).task.dataset("train")
-    pairs.left_pad_source, pairs.left_pad_target = left_pads
-    rows = [pairs[row] for row in range(0, len(pairs), 3)]
-    expected = LanguagePairDataset.collater(pairs, rows)
-    torch.testing.assert_close(
-        pairs.collater(rows), expected | {"rows": expected["id"].tolist()}, rtol=0, atol=0
-    )

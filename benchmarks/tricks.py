@@ -1,0 +1,89 @@
+"""What each fast path gains on a CPU: the same updates with it and without, in turn.
+
+python -m benchmarks.tricks SCAN_DATA COGS_DATA
+"""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from fairseq.optim.adam import Adam
+
+from benchmarks.cases import MLE
+from benchmarks.in_process import trainer_and_batches
+from met_plugin import corrections
+from met_plugin.core import fast
+from met_plugin.core.fast import lstm, randomness, shared_weight
+from met_plugin.core.fast.device import REHEARSE_GPU
+from met_plugin.fused_adam import FusedAdam
+
+_SECONDS_EACH, _FEWEST_BATCHES = 8, 3
+_SMALL = f"--arch met_transformer_small --batch-size 64 {MLE}"
+_META = "--criterion met_meta --met-skip-tolerance 0"
+
+
+@contextmanager
+def _fairseqs_adam() -> Iterator[None]:
+    with patch.object(FusedAdam, "step", Adam.step), patch.object(corrections, "FusedAdam", int):
+        yield
+
+
+def _torchs_mask(x: torch.Tensor, rate: float) -> torch.Tensor:
+    return torch.empty_like(x).bernoulli_(1 - rate).div_(1 - rate)
+
+
+# The model on which each matters most, and the way to turn it off.
+_TRICKS: dict[str, tuple[str, Callable[[], AbstractContextManager]]] = {
+    "no padding": (_SMALL, partial(patch.dict, os.environ, {REHEARSE_GPU: "1"})),
+    "16-bit dropout": (_SMALL, partial(patch.object, randomness, "_scaled_mask", _torchs_mask)),
+    "fused Adam": (f"{_SMALL} --batch-size 32", _fairseqs_adam),
+    "the written-out backward pass": (
+        f"--arch met_lstm_small --batch-size 32 {MLE}",
+        partial(patch.object, lstm, "needs_second_derivative", lambda: True),
+    ),
+    "a fused encoder": (
+        f"--arch embedding_attention_lstm_small --batch-size 32 {MLE}",
+        partial(patch.object, fast, "encode", lambda encoder, *inputs: encoder(*inputs)),
+    ),
+    "laid-out matrices": (
+        f"--arch met_lstm {MLE}",
+        partial(patch.object, shared_weight, "_FEWEST_WEIGHTS_TO_LAY_OUT", math.inf),
+    ),
+    "one product for a gradient": (
+        f"--arch met_lstm --batch-size 32 {_META}",
+        partial(patch.object, lstm, "repeated_product", lambda w: lambda x: x @ w.T),
+    ),
+}
+
+
+def _slowdown(data: str, flags: str, without: Callable[[], AbstractContextManager]) -> float:
+    trainer, batches = trainer_and_batches([data, *flags.split()])
+    pairs, ratios = batches.dataset, []
+
+    def seconds(rows: Any, setting: AbstractContextManager) -> float:
+        with setting:
+            start = time.process_time()
+            trainer.train_step([pairs.collater([pairs[row] for row in rows])])
+            return time.process_time() - start
+
+    seconds(batches.frozen_batches[0], nullcontext())
+    end = time.process_time() + _SECONDS_EACH
+    for rows in batches.frozen_batches:
+        ratios.append(seconds(rows, without()) / seconds(rows, nullcontext()))
+        if len(ratios) >= _FEWEST_BATCHES and time.process_time() > end:
+            break
+    return median(ratios)
+
+
+if __name__ == "__main__":
+    for name, (flags, without) in _TRICKS.items():
+        data = sys.argv[2 if name == "16-bit dropout" else 1]
+        print(f"trick {name}\t{flags.split()[1]}\t{_slowdown(data, flags, without):.2f}")

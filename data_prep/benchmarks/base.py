@@ -34,6 +34,8 @@ class Benchmark:
     target_formats: Mapping[str, TargetFormat] = field(default_factory=TARGET_FORMATS.copy)
     # Ways to group the test cases: grouping -> case -> group.
     case_groups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # From a target and its source, the conjunction on which metrics of meaning are defined.
+    logical_form: Callable[[Sentence, Sentence], Sentence] | None = None
 
 
 BENCHMARKS = Registry[Benchmark]("benchmark")

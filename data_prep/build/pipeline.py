@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -55,6 +56,8 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
     check_row_count(len(train))
     originals = {"train": train, "valid": dev, "test": test, **corpus.extra_subsets}
     target_format = benchmark.target_formats[options.format_name]
+    if options.benchmark and options.train:
+        check_reversible(train, options.format_name, target_format)
     subsets = {name: _formatted(name, pairs, target_format) for name, pairs in originals.items()}
     early, late = subsets["train"][: len(corpus.train)], subsets["train"][len(corpus.train) :]
     brackets = Brackets([pair.target for pair in early])
@@ -117,6 +120,19 @@ def _naming(malformed: dict[int, Pair]) -> str:
         f"{', '.join(named[:5])}{f' and {len(named) - 5:,} more' if named[5:] else ''}; "
         "the model sees such a pair, but no augmenter does"
     )
+
+
+def check_reversible(pairs: list[Pair], name: str, target_format: TargetFormat) -> None:
+    """A benchmark's format is made for its own rows, and may not fit the user's."""
+    for number, (source, target, _) in enumerate(pairs, 1):
+        with suppress(IndexError, ValueError, RecursionError):
+            restored = target_format.decode(target_format.encode(target), source)
+            if restored == target_format.respaced(target):
+                continue
+        raise InputError(
+            f"the {name} target format cannot hold the target of training pair {number} "
+            f"({' '.join(source)[:40]!r}); use --target-format plain"
+        )
 
 
 def _formatted(subset: str, pairs: list[Pair], target_format: TargetFormat) -> list[Pair]:

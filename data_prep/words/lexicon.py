@@ -12,7 +12,7 @@ Lexicon = dict[str, str]
 MAX_SOURCES_PER_TARGET = 3
 
 
-def always_beside(sides: Iterable[tuple[Sequence[T], Sequence[T]]]) -> dict[T, frozenset[T]]:
+def always_beside(sides: Iterable[tuple[Iterable[T], Iterable[T]]]) -> dict[T, frozenset[T]]:
     """For each word of the first side, the words that the second side holds every time."""
     companions: dict[T, frozenset[T]] = {}
     for words, others in sides:

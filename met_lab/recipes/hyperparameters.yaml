@@ -178,7 +178,7 @@
   train: {--max-update: 4500}
 # COGS's held-out words occur once. With a short memory or a tiny epsilon, Adam blows up the
 # faint gradients that they get in between.
-- when: {size: small, model: transformer, benchmark: cogs*}
+- when: {size: small, model: [transformer, transformer_copy], benchmark: [cogs*, slog]}
   train:
     --embed-dim: 128
     --embed-scale: 5

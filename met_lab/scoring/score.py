@@ -12,12 +12,14 @@ from data_prep.base.errors import InputError
 from data_prep.base.matching import UNKNOWN, cut_short_warning, percent
 from data_prep.base.pairs import Pair, Sentence, hash_pairs
 from data_prep.benchmarks import BENCHMARKS
+from data_prep.benchmarks.base import Benchmark
 from data_prep.build.folder import LEXICON, TARGET, PreparedFolder
 from data_prep.formats import TARGET_FORMATS, TargetFormat
 from data_prep.readers.word_tables import read_word_table
 from met_lab.scoring import analysis
 from met_lab.scoring.analysis import Tally
 from met_lab.scoring.generate_output import GenerateOutput, read_generate_output
+from met_lab.scoring.logical_forms import conjunction_metrics
 from met_lab.scoring.metrics import METRICS
 from met_lab.scoring.predictions import (
     Prediction,
@@ -40,7 +42,7 @@ class Score(Tally):
     warnings: list[str] = []
     bleu: float | None = None
     chrf: float | None = None
-    # Those of plugins.
+    # Those of plugins, and of logical forms.
     metrics: dict[str, float] = {}
     by: dict[str, dict[str, Tally]] = Field({}, repr=False)
     errors: dict[str, float] | None = None
@@ -114,6 +116,7 @@ def _score(
             predictions, folder.manifest["target_format"] if folder else ""
         )
         measured = {name: metric(outputs, references) for name, metric in METRICS.items()}
+        measured |= _of_meaning(predictions, benchmark, outputs, references)
         facts |= {name: measured.pop(name) for name in ("bleu", "chrf")} | {"metrics": measured}
         facts["by"] = analysis.breakdowns(predictions, list(map(len, references)), groups)
         facts |= _against_training(encoded, folder, subset, predictions) if folder else {}
@@ -126,6 +129,15 @@ def _score(
     )
     score._predictions = predictions
     return score
+
+
+def _of_meaning(
+    rows: Sequence[Prediction], benchmark: Benchmark | None, *sides: list[Sentence]
+) -> dict[str, float]:
+    if benchmark and benchmark.logical_form:
+        sources = [tuple(row.source.split()) for row in rows]
+        sides = tuple(list(map(benchmark.logical_form, side, sources)) for side in sides)
+    return conjunction_metrics(*sides)
 
 
 def signature_of(conditions: dict[str, str]) -> str:

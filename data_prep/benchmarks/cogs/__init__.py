@@ -1,16 +1,13 @@
 """COGS (Kim and Linzen, 2020). Dev and test both come from its generalization set."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import partial
 
-from data_prep.base.pairs import Corpus, Pair, Sentence
+from data_prep.base.pairs import Corpus, Pair
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark, Hints
 from data_prep.benchmarks.cogs.forms import FORMATS
-from data_prep.benchmarks.cogs.tagger import load_tagger
+from data_prep.benchmarks.cogs.tagger import tag_classes
 from data_prep.benchmarks.downloads import PublicFile
 from data_prep.readers import Columns, read_pairs
-from data_prep.words.classes import Classes
 
 _URL = "https://raw.githubusercontent.com/najoungkim/COGS/165a7b669eade971fa47bf568a2e51925360fed8"
 _SHA256 = {
@@ -50,20 +47,10 @@ def _load(train: str) -> Corpus:
     )
 
 
-def _tag_classes(sources: Sequence[Sentence]) -> Classes:
-    """Each word's commonest part-of-speech tag."""
-    tagger = load_tagger()
-    tags: dict[str, Counter[str]] = defaultdict(Counter)
-    for source in sources:
-        for word, tag in tagger.tag(list(source)):
-            tags[word][tag] += 1
-    return {word: tags[word].most_common(1)[0][0] for word in sorted(tags)}
-
-
 # The words that stay name roles in the logical form (`nmod . in`, `ccomp`) and are no arguments.
 _HINTS = Hints(max_frequency=0.5, never_mutated=frozenset({"in", "on", "beside", "that"}))
 _GROUPS = {"challenge": _CHALLENGE_OF, "kind": _KIND_OF}
 
 for _name, _train in {"cogs": "train", "cogs/train_100": "train_100"}.items():
-    _benchmark = Benchmark(partial(_load, _train), _tag_classes, _HINTS, FORMATS, _GROUPS)
+    _benchmark = Benchmark(partial(_load, _train), tag_classes, _HINTS, FORMATS, _GROUPS)
     BENCHMARKS.add(_name, _benchmark, __name__)

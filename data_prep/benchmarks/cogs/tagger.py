@@ -1,9 +1,13 @@
 """NLTK's English part-of-speech tagger."""
 
 import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
+from data_prep.base.pairs import Sentence
 from data_prep.benchmarks.downloads import PublicFile
+from data_prep.words.classes import Classes
 
 _NAME = "averaged_perceptron_tagger_eng"
 _URL = (
@@ -33,3 +37,13 @@ def load_tagger() -> Any:
         return PerceptronTagger()
     except (LookupError, OSError):
         return PerceptronTagger.decode_json_obj([_part(part) for part in _SHA256])
+
+
+def tag_classes(sources: Sequence[Sentence]) -> Classes:
+    """Each word's commonest part-of-speech tag."""
+    tagger = load_tagger()
+    tags: dict[str, Counter[str]] = defaultdict(Counter)
+    for source in sources:
+        for word, tag in tagger.tag(list(source)):
+            tags[word][tag] += 1
+    return {word: tags[word].most_common(1)[0][0] for word in sorted(tags)}

@@ -1,0 +1,80 @@
+"""From SLOG's form without variables to COGS's logical form, on which its metric is defined."""
+
+from collections.abc import Mapping, Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+from data_prep.base.pairs import Pair, Sentence, target_words
+from data_prep.benchmarks.cogs.terms import DEFINITE, MODIFIER, ROLES, Term, written
+from data_prep.formats import UNCONVERTED
+from data_prep.words.lexicon import always_beside
+
+_ARTICLES = ("a", "the")
+
+
+def find_lemmas(training: Sequence[Pair]) -> dict[str, str]:
+    """For each word that no target has: a token in all its targets and none of its sources."""
+    implied = always_beside((pair.source, set(pair.target) - set(pair.source)) for pair in training)
+    tokens, lemmas = target_words(training), {}
+    for word, beside in implied.items():
+        candidates = sorted(token for token in beside - ROLES - {MODIFIER} if token.isalpha())
+        if candidates and word not in tokens:
+            lemmas[word] = max(candidates, key=lambda token: len(commonprefix([token, word])))
+    return lemmas
+
+
+class _Node(NamedTuple):
+    word: str
+    definite: bool
+    links: list[tuple[Sentence, "_Node"]]
+
+
+def _node(tokens: list[str]) -> _Node:
+    """Takes it off the end of the reversed tokens."""
+    definite = tokens[-1] == DEFINITE and bool(tokens.pop())
+    node = _Node(tokens.pop(), definite, [])
+    while tokens[-1:] == ["," if node.links else "("]:
+        tokens.pop()
+        role = tuple(iter(tokens.pop, "="))
+        if not (len(role) == 1 or role[:2] == (MODIFIER, ".")):
+            raise ValueError("no role")
+        node.links.append((role, _node(tokens)))
+    if node.links and tokens.pop() != ")":
+        raise ValueError("an open bracket")
+    return node
+
+
+def _terms(root: _Node, source: Sentence, lemmas: Sentence) -> list[Term]:
+    terms = []
+
+    def argument(node: _Node, start: int = 0) -> str:
+        if node.word == "?" or (node.word[0].isupper() and not has_an_article(node.word)):
+            if node.links or node.definite:
+                raise ValueError("a name is a constant")
+            return node.word
+        place = lemmas.index(node.word, start)
+        if ROLES.isdisjoint(role[0] for role, _ in node.links):
+            terms.append(Term((node.word,), (str(place),), node.definite))
+        elif node.definite:
+            raise ValueError("a definite verb")
+        for role, child in node.links:
+            at = len(terms)
+            filler = argument(child, place + 1 if role[0] in ("ccomp", "xcomp") else 0)
+            terms.insert(at, Term((node.word, *role[::2]), (str(place), filler)))
+        return str(place)
+
+    def has_an_article(word: str) -> bool:
+        return word in source[1:] and source[source.index(word, 1) - 1].lower() in _ARTICLES
+
+    argument(root)
+    return sorted(dict.fromkeys(terms), key=lambda term: int(term.arguments[0]))
+
+
+def with_variables(target: Sentence, source: Sentence, lemmas: Mapping[str, str]) -> Sentence:
+    """A variable is the place of its word in the source. What is no such form stays unconverted."""
+    tokens = list(reversed(target))
+    try:
+        terms = _terms(_node(tokens), source, tuple(map(lemmas.get, source, source)))  # type: ignore[arg-type]
+    except (IndexError, ValueError, RecursionError):
+        terms = []
+    return written(terms) if terms and not tokens else (UNCONVERTED, *target)

@@ -62,8 +62,8 @@ def read_pairs(
         rows = records.parallel_rows(path, sources, target_path, targets)
     pairs = [
         Pair(
-            tokenize(row.source, "source", path, row.line),
-            tokenize(row.target, "target", target_path or path, row.line),
+            tokenize(row.source, "source", path, row.line, notes.unit),
+            tokenize(row.target, "target", target_path or path, row.line, notes.unit),
             " ".join(row.case.split()),
         )
         for row in rows

@@ -85,6 +85,7 @@ def _fields(record: Any, outer: str = "") -> list[tuple[str, Any]]:
 def record_rows(
     path: Path, records: Iterable[tuple[int, Any]], columns: Columns, notes: Notes, unit: str
 ) -> Iterator[Row]:
+    notes.unit = unit
     for number, record in records:
         place = f"{path}, {unit} {number}"
         if not isinstance(record, tuple | dict):

@@ -46,6 +46,8 @@ class Notes(list[str]):
     """What a reader decided about a file, for the user to check."""
 
     may_begin_with_a_header = False
+    # What a row's number counts.
+    unit = "line"
 
 
 def check_rows(path: Path, rows: int) -> None:
@@ -95,7 +97,7 @@ def named_columns(names: Sequence[str], columns: Columns, place: str) -> list[in
     return positions
 
 
-def tokenize(text: str, side: str, path: Path, line: int) -> Sentence:
+def tokenize(text: str, side: str, path: Path, line: int, unit: str = "line") -> Sentence:
     tokens = tuple(map(sys.intern, text.split()))
     if not tokens:
         problem = "is empty"
@@ -105,4 +107,4 @@ def tokenize(text: str, side: str, path: Path, line: int) -> Sentence:
         problem = f"holds {min(SPECIAL_TOKENS.intersection(tokens))}, which is special to fairseq"
     else:
         return tokens
-    raise InputError(f"{path}, line {line}: the {side} {problem}")
+    raise InputError(f"{path}, {unit} {line}: the {side} {problem}")

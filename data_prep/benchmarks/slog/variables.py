@@ -1,8 +1,10 @@
 """From SLOG's form without variables to COGS's logical form, on which its metric is defined."""
 
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from functools import partial
 from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from data_prep.base.pairs import Pair, Sentence, target_words
 from data_prep.benchmarks.cogs.terms import DEFINITE, MODIFIER, ROLES, Term, written
@@ -19,7 +21,7 @@ def find_lemmas(training: Sequence[Pair]) -> dict[str, str]:
     for word, beside in implied.items():
         candidates = sorted(token for token in beside - ROLES - {MODIFIER} if token.isalpha())
         if candidates and word not in tokens:
-            lemmas[word] = max(candidates, key=lambda token: len(commonprefix([token, word])))
+            lemmas[word] = max(candidates, key=partial(Prefix.similarity, word))
     return lemmas
 
 
@@ -74,7 +76,7 @@ def with_variables(target: Sentence, source: Sentence, lemmas: Mapping[str, str]
     """A variable is the place of its word in the source. What is no such form stays unconverted."""
     tokens = list(reversed(target))
     try:
-        terms = _terms(_node(tokens), source, tuple(map(lemmas.get, source, source)))  # type: ignore[arg-type]
+        terms = _terms(_node(tokens), source, tuple(map(lemmas.get, source, source)))
     except (IndexError, ValueError, RecursionError):
         terms = []
     return written(terms) if terms and not tokens else (UNCONVERTED, *target)

@@ -1,7 +1,6 @@
-title: Copying and span substitution help on real language
+title: Span substitution helps on real language
 seeds: 5
 grids:
   - benchmark: geoquery/query
     model: lstm_copy
     augment: [none, spans]
-    method: [baseline, met]

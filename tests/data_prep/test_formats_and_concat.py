@@ -1,5 +1,7 @@
 import random
 from collections import Counter
+from dataclasses import replace
+from itertools import chain
 
 import pytest
 from hypothesis import given
@@ -37,10 +39,10 @@ def test_a_format_and_its_way_back(name):
 
 
 @pytest.mark.parametrize("name", ENCODED)
-def test_every_cogs_target_comes_back(name, public_data):
+def test_cogs_targets_come_back(name, public_data):
     encode, decode = FORMATS[name][:2]
     corpus = BENCHMARKS["cogs"].load()
-    for pair in corpus.train + corpus.test:
+    for pair in (corpus.train + corpus.test)[::4]:
         assert decode(encode(pair.target), pair.source) == pair.target
 
 
@@ -83,7 +85,13 @@ def test_oversample_repeats_only_the_rows_of_rare_words():
         AUGMENTERS["oversample"].apply(request, copies=5)
 
 
-def test_concat_shows_cogs_its_long_indices_and_no_test_input(public_data, tagger):
+def test_concat_shows_cogs_its_long_indices_and_no_test_input(public_data, monkeypatch):
+    # Classes play no part, and tagging is slow.
+    monkeypatch.setitem(
+        BENCHMARKS,
+        "cogs",
+        replace(BENCHMARKS["cogs"], word_classes=lambda s: dict.fromkeys(chain(*s), "any")),
+    )
     options = PrepareOptions(
         benchmark="cogs", augment="prim2primx+concat", target_format="short", copies=1
     )

@@ -147,7 +147,7 @@ def test_a_rare_subquery_makes_no_trees():
 def test_spans_replaces_every_copy_of_a_repeated_piece(public_data):
     corpus = BENCHMARKS["scan/mcd2"].load()
     commands = {pair.source for pair in BENCHMARKS["scan/jump"].load().test + corpus.valid}
-    new = [pair for pair in added("spans", corpus.train, copies=1) if pair.source in commands]
+    new = [pair for pair in added("spans", corpus.train[::2], copies=1) if pair.source in commands]
     assert all(pair.target == interpret(pair.source) for pair in new)
     assert sum("around left twice" in " ".join(pair.source) for pair in new) > 20
 

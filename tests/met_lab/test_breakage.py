@@ -134,5 +134,7 @@ def test_a_full_disk_is_named_when_even_the_log_could_not_be_written(lab, monkey
 
 def test_a_full_disk_is_named_in_preparing(stand_ins, monkeypatch, tmp_path):
     monkeypatch.setenv("PREPROCESS", TORCH_ON_A_FULL_DISK.format(number=errno.ENOSPC))
+    (tmp_path / "text").mkdir()
+    (tmp_path / "text/train.tgt").touch()
     with pytest.raises(InputError, match="the disk is full"):
         binarize(tmp_path)

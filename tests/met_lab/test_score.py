@@ -91,7 +91,9 @@ def test_output_that_cannot_show_its_search_says_so(tmp_path):
 def test_plain_outputs_get_the_same_breakdowns(tmp_path):
     expected, rows = scored(tmp_path, generate_output({0: "WALK", 1: "", 14: ""}), TINY)
     found, _ = scored(tmp_path, "".join(f"{row.output} \r\n" for row in rows), TINY, plain=True)
-    assert found | {"signature": 0, "conditions": 0} == expected | {"signature": 0, "conditions": 0}
+    of_decoding = dict.fromkeys(["signature", "conditions", "warnings"])
+    assert found | of_decoding == expected | of_decoding
+    assert "--print-alignment" in expected["warnings"][0]
     assert "|beam:unknown|search:unknown|" in found["signature"]
     for text, cause in ("A\n" * 14, "14 lines"), (generate_output(), "leave out --plain"):
         with pytest.raises(InputError, match=cause):

@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml requirements/constraints.txt requirements/fairseq.t
 	@touch $@
 
 demo: setup
-	$(BIN)/met run --recipe demo --threads 1 --out runs/demo
+	$(BIN)/met run --recipe demo/jump --threads 1 --out runs/demo
 
 test: setup
 	$(BIN)/pytest -n 2

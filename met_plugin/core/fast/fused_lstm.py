@@ -9,12 +9,42 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
 from met_plugin.core.fast.device import full_precision
+from met_plugin.core.fast.shared_weight import repeated_product
+from met_plugin.core.inner_step import needs_second_derivative
+from met_plugin.core.lstm import lstm_cell
 
 # W_input (4D, I), W_hidden (4D, D) and the bias (4D,) of one direction.
 Direction = tuple[Tensor, Tensor, Tensor]
 _SATURATED = 1e4
+
+
+def _in_one_call(inputs: Tensor, directions: Sequence[Direction]) -> tuple[Tensor, Tensor, Tensor]:
+    """Outputs (B, S, K * D), and the hidden and cell states (K, B, D) at the far ends."""
+    no_bias = torch.zeros_like(directions[0][2])
+    weights = [weight for direction in directions for weight in (*direction, no_bias)]
+    zeros = inputs.new_zeros(len(directions), len(inputs), len(no_bias) // 4)
+    backward, both = torch.is_grad_enabled(), len(directions) == 2
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "RNN module weights")  # cuDNN copies them, and says so.
+        return torch.lstm(inputs, (zeros, zeros), weights, True, 1, 0.0, backward, both, True)
+
+
+def _step_by_step(inputs: Tensor, directions: Sequence[Direction]) -> tuple[Tensor, Tensor, Tensor]:
+    """The same, with a cheaper second derivative."""
+    outputs, ends = [], []
+    for (from_input, from_hidden, bias), way in zip(directions, (1, -1), strict=False):
+        recur, hiddens = repeated_product(from_hidden), []
+        hidden = cell = inputs.new_zeros(len(inputs), from_hidden.size(1))
+        for gates in linear(inputs, from_input, bias).unbind(1)[::way]:
+            hidden, cell = lstm_cell(gates + recur(hidden), cell)
+            hiddens.append(hidden)
+        outputs.append(torch.stack(hiddens[::way], 1))
+        ends.append((hidden, cell))
+    hidden, cell = map(torch.stack, zip(*ends, strict=True))
+    return torch.cat(outputs, 2), hidden, cell
 
 
 def fused_lstm(
@@ -27,26 +57,14 @@ def fused_lstm(
     like, width = directions[0][1], directions[0][1].size(1)
     gates_in_padding = like.new_zeros(4, width)
     gates_in_padding[0], gates_in_padding[1] = -_SATURATED, _SATURATED
-    no_bias = like.new_zeros(4 * width)
-    weights = [
-        weight
+    extended = [
+        (torch.cat([from_input, gates_in_padding.view(-1, 1)], 1), from_hidden, bias)
         for from_input, from_hidden, bias in directions
-        for weight in (
-            torch.cat([from_input, gates_in_padding.view(-1, 1)], 1),
-            from_hidden,
-            bias,
-            no_bias,
-        )
     ]
     inputs = torch.cat([x.to(like.dtype), (~real).unsqueeze(2).to(like.dtype)], 2)
-    zeros = like.new_zeros(len(directions), len(x), width)
-    # cuDNN warns that it copies the weights into one buffer.
-    with full_precision(x), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "RNN module weights")
-        backward, both = torch.is_grad_enabled(), len(directions) == 2
-        outputs, hidden, cell = torch.lstm(
-            inputs, (zeros, zeros), weights, True, 1, 0.0, backward, both, True
-        )
+    with full_precision(x):
+        layer = _step_by_step if needs_second_derivative() else _in_one_call
+        outputs, hidden, cell = layer(inputs, extended)
     last = (real.sum(1) - 1).view(-1, 1, 1).expand(-1, 1, width)
     hidden = torch.cat([outputs.gather(1, last), hidden[1:].transpose(0, 1)], 1)
     return outputs, hidden, cell.transpose(0, 1)

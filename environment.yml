@@ -14,9 +14,9 @@ dependencies:
       - nltk>=3.9
       - platformdirs>=3
       - pooch>=1.8
-      - pyarrow
-  - python-calamine
-  - pydantic>=2.7
+      - pyarrow>=14
+      - python-calamine>=0.3
+      - pydantic>=2.7
       - rapidfuzz>=3
       - rich>=13
       - submitit>=1.5

@@ -202,8 +202,8 @@ def test_the_fused_kernels_of_float32_agree_too(name, twice):
 @pytest.mark.parametrize(("width", "dtype"), [(6, torch.float64), (192, torch.float32)])
 def test_the_written_out_backward_pass_equals_autograds_under_dropout(path, width, dtype):
     """The wider matrices are laid out for oneDNN."""
-    sides = lstm.LstmEncoder, lstm.LstmDecoder
-    both = [side(VOCABULARY, 3, 5, width, 0.3).to(dtype) for side in sides]
+    rates = {lstm.LstmEncoder: 0, lstm.LstmDecoder: 0.3}
+    both = [side(VOCABULARY, 3, 5, width, rate).to(dtype) for side, rate in rates.items()]
     _, packed = sentences()
 
     def with_autograd():

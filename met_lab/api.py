@@ -64,6 +64,7 @@ def _plan(
     hyperparameters: Place | None = None,
     flags: Mapping[str, Any] | Sequence[str] | str | None = None,
     cpu: bool = False,
+    pretrained: Place | Sequence[Place] | None = None,
     plugin: PluginNames = None,
     set: Mapping[str, Any] | None = None,
     **options: Any,
@@ -78,6 +79,7 @@ def _plan(
     for flag in flags:
         check_flag(flag)
     asked = {"benchmark": benchmark, **options, **(set or {}), "--cpu": cpu or None}
+    asked["--pretrained"] = pretrained
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     axes = {}
     for name, value in {**given, **flags}.items():

@@ -26,7 +26,7 @@ from data_prep.readers.rows import tokenize
 from met_lab.experiment import labels, rules
 from met_lab.experiment.flags import check_flag
 from met_lab.experiment.recipes import checked_value
-from met_lab.experiment.results import Result
+from met_lab.experiment.results import AVERAGED, Result
 from met_lab.scoring.metrics import METRICS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -107,7 +107,7 @@ def benchmark(name: str) -> Callable[[Function], Function]:
 def metric(name: str) -> Callable[[Function], Function]:
     """Register `function(output, reference)`, which gives a row's tokens a score from 0 to 1."""
     _check_named(name, "metric")
-    if name in Result.model_fields:
+    if name in (*Result.model_fields, AVERAGED):
         raise InputError(f"a result already has a {name!r}; choose another name")
 
     def register(function: Function) -> Function:

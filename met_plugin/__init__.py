@@ -4,7 +4,7 @@ import os
 import sys
 
 from data_prep.base.plugins import load_plugins
-from met_plugin import corrections, criterions, models, scorer, tasks  # noqa: F401
+from met_plugin import corrections, criterions, models, pretrained, scorer, tasks  # noqa: F401
 from met_plugin.prediction import Predictor, load
 from met_plugin.refusals import refusing_bad_input
 

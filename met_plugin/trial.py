@@ -26,8 +26,8 @@ def _build(train_words: list[str], generate_words: list[str]) -> None:
     cfg = convert_namespace_to_omegaconf(args)
     assert args.batch_size or args.max_tokens, "give --batch-size"
     task = tasks.setup_task(cfg.task)
-    task.load_dataset(args.train_subset)
     model, criterion = task.build_model(cfg.model), task.build_criterion(cfg.criterion)
+    task.load_dataset(args.train_subset)
     task.build_generator([model], search)
     if isinstance(criterion, MetCriterion):
         criterion.check_data()

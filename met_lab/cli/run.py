@@ -13,7 +13,7 @@ from met_lab.experiment.flags import parse_flags
 from met_lab.scoring.display import headline
 
 _GRID, _WHERE = "The grid", "Where"
-_LISTS = ("benchmark", "model", "augment", "method", "size", "target_format")
+_LISTS = ("benchmark", "model", "augment", "method", "size", "target_format", "pretrained")
 
 
 @with_data_options
@@ -25,7 +25,10 @@ def run_command(
     ] = None,
     model: Annotated[
         str | None,
-        option("transformer, lstm, their _copy, embedding_attention; or A,B.", panel=_GRID),
+        option("transformer, lstm, their _copy, embedding_attention, pretrained.", panel=_GRID),
+    ] = None,
+    pretrained: Annotated[
+        str | None, option("A Hugging Face encoder-decoder's name or folder.", panel=_GRID)
     ] = None,
     method: Annotated[
         str | None, option("baseline, met, met_meta, maml, met_maml; or A,B.", panel=_GRID)
@@ -57,6 +60,7 @@ def run_command(
     words = list(arguments or [])
     benchmark = words.pop(0) if words and not words[0].startswith("--") else None
     given |= {"benchmark": benchmark, "model": model, "method": method, "size": size}
+    given["pretrained"] = pretrained
     grid: dict[str, Any] = {k: v.split(",") if k in _LISTS else v for k, v in given.items() if v}
     values: dict[str, Any] = {}
     for name, value in assignments(own):

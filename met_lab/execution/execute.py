@@ -1,6 +1,7 @@
 """Carrying out one run, from wherever an earlier attempt stopped."""
 
 import re
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 
 from data_prep.base.errors import InputError
 from data_prep.base.full_disk import full_disk
+from data_prep.base.matching import LOST_WORDS
 from data_prep.build.folder import PreparedFolder
 from met_lab.execution import checkpoints, machine
 from met_lab.execution.calls import Caller, RunFailed, Terminated, last_attempt
@@ -17,10 +19,18 @@ from met_lab.execution.devices import VISIBLE, Gpu
 from met_lab.execution.training_log import GIVEN_DEVICE, TrainingLog
 from met_lab.experiment.plan import with_place
 from met_lab.experiment.record import Record, Run
-from met_lab.experiment.results import FAILURE, RESULT, facts_of_data, read_result, write_result
+from met_lab.experiment.results import (
+    AVERAGED,
+    FAILURE,
+    RESULT,
+    facts_of_data,
+    read_result,
+    write_result,
+)
 from met_lab.scoring.score import score_output
 
 _OUTPUT, _LAST_OUTPUT = "generate-test.txt", "generate-test-last.txt"
+_AVERAGE_OUTPUT = "generate-test-average.txt"
 
 
 def is_finished(run: Run) -> bool:
@@ -29,9 +39,13 @@ def is_finished(run: Run) -> bool:
     return path.exists() and run.scorers.items() <= read_result(path).scorers.items()
 
 
-def _cut_outputs(*logs: Path) -> list[str]:
+def _warnings(*logs: Path) -> list[str]:
     """fairseq logs to its output or beside it, by which packages are installed."""
     text = "".join(map(last_attempt, logs))
+    return [*re.findall(rf"[\d,]+ \w+ \w+ {LOST_WORDS}.*", text), *_cut_outputs(text)]
+
+
+def _cut_outputs(text: str) -> list[str]:
     batches = re.findall(r"(\d+) outputs were cut at (\d+) tokens", text)
     if not batches:
         return []
@@ -118,11 +132,16 @@ class Execution:
         (run.folder / _LAST_OUTPUT).unlink(missing_ok=True)
         if last.updates != chosen.updates:
             self._generate(last_path, _LAST_OUTPUT, lock)
+        if run.options.train.get("--store-ema"):
+            average = run.checkpoints / "average.pt"
+            command = [sys.executable, "-m", "met_plugin.averaged", str(last_path), str(average)]
+            self._caller.call(command, run.environment("train"), run.folder / "generate.log", lock)
+            self._generate(average, _AVERAGE_OUTPUT, lock)
         self._generate(run.chosen_checkpoint, _OUTPUT, lock)
         log = TrainingLog(run.folder / "train.log").read_on()
         return {
             # The plugin itself says what it cut, so no guess from the outputs' lengths is needed.
-            "warnings": _cut_outputs(run.folder / "generate.log", run.folder / _OUTPUT),
+            "warnings": _warnings(run.folder / "generate.log", run.folder / _OUTPUT),
             "chosen_update": chosen.updates,
             "dev_exact_match": log.dev.get(chosen.updates) if run.has_dev_set else None,
             "curves": {"dev_exact_match": log.dev, "loss": log.loss},
@@ -143,6 +162,8 @@ class Execution:
         if (run.folder / _LAST_OUTPUT).exists():
             last = score_output(run.folder / _LAST_OUTPUT, folder, brief=True)
         metrics = facts.get("metrics", {}) | score.metrics
+        if (path := run.folder / _AVERAGE_OUTPUT).exists():
+            metrics[AVERAGED] = score_output(path, folder, brief=True).exact_match
         score = score.model_copy(update={"warnings": facts["warnings"], "metrics": metrics})
         scorers = facts.get("scorers", {}) | run.scorers
         facts |= {"last_exact_match": last.exact_match, "scorers": scorers}

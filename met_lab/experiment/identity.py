@@ -115,7 +115,7 @@ class Fingerprints:
             if isinstance(value, str | Path) and value and name not in _OUTPUT_FLAGS:
                 path = Path(value)
                 # A folder `scan` is not what `--task scan` means.
-                may_be_a_folder = name == "--user-dir" or "/" in str(value)
+                may_be_a_folder = name in ("--user-dir", "--pretrained") or "/" in str(value)
                 if os.path.isfile(path) or (may_be_a_folder and os.path.isdir(path)):
                     found[name] = self._contents(path)
         return found

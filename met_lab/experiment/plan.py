@@ -49,6 +49,8 @@ def _unmet_need(
         return unmet_need(name, setting["augment"])
     method = setting["method"]
     usual = resolve(rules, {k: v for k, v in setting.items() if k != name})["train"]
+    if name == "--pretrained" and usual.get("--arch") != "pretrained":
+        return "--model pretrained"
     # With a weight, maml would be met_maml.
     foreign = ("--met-",) if method == "maml" else _FOREIGN_FLAGS.get(usual.get("--criterion"), ())  # type: ignore[arg-type]
     others = (flags for other, flags in DEFINITIONS["method"].items() if other in methods)

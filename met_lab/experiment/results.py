@@ -26,6 +26,8 @@ FORMAT_VERSION = 2
 RESULT, PREDICTIONS, FAILURE = "result.json", "predictions.jsonl", "failure.txt"
 # The method of another system's outputs.
 EXTERNAL = "external"
+# Among the metrics of a run with --store-ema.
+AVERAGED = "averaged_exact_match"
 
 
 class Hardware(Frozen):

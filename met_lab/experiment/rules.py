@@ -30,6 +30,13 @@ _OWNED = {
     ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
 }
 
+# Mostly the last fifth of training. With fairseq's defaults, a short run's would be its start.
+_AVERAGE = {
+    "--ema-start-update": "20% of updates",
+    "--ema-update-freq": "1% of updates",
+    "--ema-decay": 0.9,
+}
+
 
 class Rule(NamedTuple):
     when: Mapping[str, Sequence[str]]
@@ -160,4 +167,6 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
             stages[stage] = overridden(stages[stage], flags)
     if stages["train"].get("--lexicon-copy"):
         stages["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
+    if stages["train"].get("--store-ema") and not _AVERAGE.keys() & stages["train"].keys():
+        stages["train"] |= _AVERAGE
     return stages

@@ -229,3 +229,22 @@
 # Dropout decides this task: without it, MET scored under 50 on dev.
 - when: {size: small, model: transformer, benchmark: toy}
   train: {--max-update: 600, --batch-size: 110, --lr: 5.0e-3, --dropout: 0.2}
+
+# A pretrained model, named by --pretrained. The rates suit T5; BART wants a tenth of them.
+
+- when: {model: pretrained}
+  train:
+    --arch: pretrained
+    --lr: 1.0e-3
+    --clip-norm: 1
+    --lr-scheduler: tri_stage
+    --warmup-steps: 5% of updates
+    --hold-steps: 45% of updates
+    --decay-steps: 50% of updates
+    --final-lr-scale: 0.05
+    --batch-size-valid: 32
+  generate: {--batch-size: 64}
+- when: {model: pretrained, size: small}
+  train: {--batch-size: 16, --max-update: 600, --save-interval-updates: 25% of updates}
+- when: {model: pretrained, size: paper}
+  train: {--batch-size: 64, --max-update: 10000, --lr: 3.0e-4}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from data_prep.augmenters.base import RECOMBINING
 from met_lab.experiment.record import AXES
-from met_lab.experiment.results import EXTERNAL
+from met_lab.experiment.results import AVERAGED, EXTERNAL
 from met_lab.reporting.differences import Difference
 from met_lab.reporting.published import other_methods, published_figure
 from met_lab.reporting.rows import Row, Section, why_lacking
@@ -173,6 +173,8 @@ def notes(section: Section, findings: Findings) -> list[str]:
     figures = filter(None, (published_figure(row, findings.metric) for row in rows))
     if sources := dict.fromkeys(figure.source for figure in figures):
         found.append(f"Published, at paper size: {'; '.join(sources)}.")
+    if findings.metric in ("last_exact_match", AVERAGED):
+        found.append("No dev set picked these weights, whatever the signature's `select` says.")
     if findings.metric == "exact_match" and (others := other_methods(section.data)):
         found.append(f"Other people's methods, as published: {others}.")
     if sum((s.data, s.track) == (section.data, section.track) for s in findings.sections) > 1:

@@ -1,5 +1,6 @@
 """The flags of fairseq's commands: each works, or is named in one line before work starts."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
@@ -55,6 +56,8 @@ def _mend_defaults(call: Call) -> None:
         args.max_len_a = sys.float_info.min  # The same cap, but not the default, which we lift.
     if call.command == "train" and args.fp16 and not call.on_gpu:
         args.fp16_no_flatten_grads = True  # Flattening asks for the current GPU.
+    if os.path.isdir(getattr(args, "pretrained", "")):
+        args.pretrained = os.path.abspath(args.pretrained)  # The checkpoint is opened elsewhere.
     if getattr(args, "upsample_primary", None) == -1:
         args.upsample_primary = 1  # With train1 beside train, -1 would be a negative length.
 

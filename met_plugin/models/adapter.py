@@ -16,7 +16,7 @@ from met_plugin.models.padding import as_given, at_the_left, attention_as_given
 NetOutput = tuple[Tensor, dict[str, Any] | None]
 
 
-def _reordered(state: State, order: Tensor) -> State:
+def reordered(state: State, order: Tensor) -> State:
     rows = len(next(iter(state.values())))
     # Greedy search mostly asks for the same order. On a GPU, asking would wait for the device.
     if order.is_cpu and torch.equal(order, torch.arange(rows)):
@@ -36,10 +36,27 @@ class EncoderAdapter(FairseqEncoder):
         return fast.encode(self.core, source, source != self.dictionary.pad()) | {"given": given}
 
     def reorder_encoder_out(self, encoder_out: State, new_order: Tensor) -> State:
-        return _reordered(encoder_out, new_order)
+        return reordered(encoder_out, new_order)
 
 
-class DecoderAdapter(FairseqIncrementalDecoder):
+class PlainDecoder(FairseqIncrementalDecoder):
+    """One with no fairseq layer inside."""
+
+    def reorder_incremental_state_scripting(
+        self, incremental_state: dict[str, Any], new_order: Tensor
+    ) -> None:
+        # fairseq's version visits every submodule at every step.
+        self.reorder_incremental_state(incremental_state, new_order)
+
+    def get_normalized_probs(
+        self, net_output: NetOutput, log_probs: bool, sample: Any = None
+    ) -> Tensor:
+        logits = net_output[0]
+        precision = torch.promote_types(logits.dtype, torch.float32)
+        return (torch.log_softmax if log_probs else torch.softmax)(logits, -1, dtype=precision)
+
+
+class DecoderAdapter(PlainDecoder):
     def __init__(self, dictionary: Dictionary, core: Decoder, padded_logits: bool) -> None:
         super().__init__(dictionary)
         self.core, self.padded_logits = core, padded_logits
@@ -82,20 +99,7 @@ class DecoderAdapter(FairseqIncrementalDecoder):
         self, incremental_state: dict[str, Any], new_order: Tensor
     ) -> None:
         if state := self.get_incremental_state(incremental_state, "state"):
-            self.set_incremental_state(incremental_state, "state", _reordered(state, new_order))
-
-    def reorder_incremental_state_scripting(
-        self, incremental_state: dict[str, Any], new_order: Tensor
-    ) -> None:
-        # fairseq's version visits every submodule at every step.
-        self.reorder_incremental_state(incremental_state, new_order)
-
-    def get_normalized_probs(
-        self, net_output: NetOutput, log_probs: bool, sample: Any = None
-    ) -> Tensor:
-        logits = net_output[0]
-        precision = torch.promote_types(logits.dtype, torch.float32)
-        return (torch.log_softmax if log_probs else torch.softmax)(logits, -1, dtype=precision)
+            self.set_incremental_state(incremental_state, "state", reordered(state, new_order))
 
     def max_positions(self) -> int:
         return 1_000_000  # fairseq's own is a float, which its scripted search cannot take.

@@ -20,6 +20,7 @@ from met_plugin.settings import elsewhere, option
 
 _CHECKSUMS = "dictionary_checksums"
 _BITS = torch.arange(32)
+BF16_HELP = "take the products of training in bf16; weights, losses and decoding stay in fp32"
 
 
 @dataclass
@@ -27,9 +28,7 @@ class MetModelConfig(FairseqDataclass):
     padded_logits: bool = option(
         False, "train on the plain equations: logits (batch, length, vocabulary), and attention"
     )
-    met_bf16: bool = option(
-        False, "take the products of training in bf16; weights, losses and decoding stay in fp32"
-    )
+    met_bf16: bool = option(False, BF16_HELP)
 
 
 @dataclass
@@ -38,22 +37,49 @@ class CopyingConfig(MetModelConfig):
     word_dropout: float = option(0.05, "with --lexicon-copy, the share of words shown as unknown")
 
 
-class MetModel(FairseqEncoderDecoderModel):
+class CheckedModel(FairseqEncoderDecoderModel):
+    """It takes only a checkpoint that was trained with the same two `vocabularies`."""
+
+    def __init__(self, encoder: Any, decoder: Any, vocabularies: list[str], bf16: bool) -> None:
+        super().__init__(encoder, decoder)
+        self._bf16 = bf16
+        self._checksums = torch.tensor([zlib.crc32(text.encode()) for text in vocabularies])
+        # Zeros and ones as floats come through any averaging of weights, at any precision.
+        self.register_buffer(
+            _CHECKSUMS, ((self._checksums[:, None] >> _BITS) & 1).flatten().float()
+        )
+
+    def forward(self, src_tokens: Tensor, *args: Any, **kwargs: Any) -> NetOutput:
+        if not (self._bf16 and self.training):
+            return super().forward(src_tokens, *args, **kwargs)
+        with torch.autocast(src_tokens.device.type, torch.bfloat16):
+            logits, extra = super().forward(src_tokens, *args, **kwargs)
+        return logits.float(), extra
+
+    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
+        # Dictionaries of the same size but another order would load, and decode to nonsense.
+        ours = getattr(self, _CHECKSUMS)
+        saved = state_dict.get(_CHECKSUMS, ours).double().cpu()
+        if len(saved) == 2:  # Format 1 kept the two numbers, which an average rounds.
+            same = torch.allclose(saved, self._checksums.double(), rtol=1e-6)
+        else:
+            same = torch.allclose(saved, ours.double().cpu(), atol=0.1)
+        if not same:
+            refuse("this checkpoint was trained with other dictionaries or lexicon than the data's")
+        state_dict[_CHECKSUMS] = ours.clone()
+        super().upgrade_state_dict_named(state_dict, name)
+
+
+class MetModel(CheckedModel):
     """Subclasses give `build_core`."""
 
     def __init__(
         self, encoder: EncoderAdapter, decoder: DecoderAdapter, bf16: bool = False
     ) -> None:
-        super().__init__(encoder, decoder)
-        self._bf16 = bf16
         texts = ["\n".join(part.dictionary.symbols) for part in (encoder, decoder)]
         if isinstance(encoder.core, CopyingEncoder):
             texts[1] += str(encoder.core.translations.tolist())
-        self._checksums = torch.tensor([zlib.crc32(text.encode()) for text in texts])
-        # Zeros and ones as floats come through any averaging of weights, at any precision.
-        self.register_buffer(
-            _CHECKSUMS, ((self._checksums[:, None] >> _BITS) & 1).flatten().float()
-        )
+        super().__init__(encoder, decoder, texts, bf16)
 
     @staticmethod
     def build_core(cfg: Any, source_size: int, target_size: int) -> tuple[Encoder, Decoder]:
@@ -80,31 +106,11 @@ class MetModel(FairseqEncoderDecoderModel):
         sides = EncoderAdapter(source, encoder), DecoderAdapter(target, decoder, padded)
         return cls(*sides, getattr(cfg, "met_bf16", False))
 
-    def forward(self, src_tokens: Tensor, *args: Any, **kwargs: Any) -> NetOutput:
-        if not (self._bf16 and self.training):
-            return super().forward(src_tokens, *args, **kwargs)
-        with torch.autocast(src_tokens.device.type, torch.bfloat16):
-            logits, extra = super().forward(src_tokens, *args, **kwargs)
-        return logits.float(), extra
-
     def get_targets(self, sample: dict[str, Any], net_output: NetOutput) -> Tensor:
         target = sample["target"]
         return (
             target[target != self.decoder.dictionary.pad()] if net_output[0].dim() == 2 else target
         )
-
-    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
-        # Dictionaries of the same size but another order would load, and decode to nonsense.
-        ours = getattr(self, _CHECKSUMS)
-        saved = state_dict.get(_CHECKSUMS, ours).double().cpu()
-        if len(saved) == 2:  # Format 1 kept the two numbers, which an average rounds.
-            same = torch.allclose(saved, self._checksums.double(), rtol=1e-6)
-        else:
-            same = torch.allclose(saved, ours.double().cpu(), atol=0.1)
-        if not same:
-            refuse("this checkpoint was trained with other dictionaries or lexicon than the data's")
-        state_dict[_CHECKSUMS] = ours.clone()
-        super().upgrade_state_dict_named(state_dict, name)
 
     def prepare_for_inference_(self, cfg: Any) -> None:
         super().prepare_for_inference_(cfg)

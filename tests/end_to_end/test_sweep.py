@@ -131,3 +131,19 @@ def test_the_plugins_refusal_is_shown_as_the_cause(unbroken, tmp_path):
     assert done.returncode == 1
     assert "seed 1: --dropout must be at least 0" in last_line
     assert last_line.endswith("train.log)")
+
+
+def test_the_average_of_the_last_weights_is_scored_beside_the_chosen_ones(unbroken, tmp_path):
+    shutil.copytree(unbroken / "data", tmp_path / "data")
+    run(shlex.join(sweep(tmp_path)), "--store-ema")
+    assert_same_run(tmp_path, unbroken)
+    folder = first_run(tmp_path)
+    last, average = (
+        torch.load(folder / f"checkpoints/{name}.pt")["model"]["decoder.core.output.weight"]
+        for name in ("checkpoint_last", "average")
+    )
+    assert 0 < (last - average).norm() < 0.1 * last.norm()
+    score = run("met score --json", folder / "generate-test-average.txt").stdout
+    averaged = result_of(tmp_path)["metrics"]["averaged_exact_match"]
+    assert averaged == json.loads(score)["exact_match"]
+    assert "No dev set picked" in run("met report --metric averaged_exact_match", tmp_path).stdout

@@ -1,0 +1,147 @@
+"""A task's data for a pretrained model: sources stay words, and targets become its subwords.
+
+fairseq's commands take hold of the task and its dictionaries before they know the model, so
+`adapt` changes those very objects.
+"""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import utils
+from fairseq.data import Dictionary, data_utils
+from fairseq.tasks.translation import TranslationTask
+from torch import Tensor
+
+from data_prep.base.errors import InputError
+from data_prep.base.matching import LOST_WORDS
+from data_prep.build.folder import PreparedFolder
+from met_plugin.pretrained.subwords import Subwords
+from met_plugin.refusals import refusing_bad_input
+from met_plugin.tasks.met_translation import MetTranslationConfig
+
+logger = logging.getLogger(__name__)
+
+
+class _WithTheModelsSpecials(Dictionary):
+    def _start(self, subwords: Subwords, reserved: int) -> None:
+        self.pad_index, self.eos_index, self.unk_index = subwords.pad, subwords.eos, subwords.unk
+        self.bos_index, self.nspecial = subwords.eos, reserved
+        # A word has no space, so none is taken for one of these.
+        self.symbols = [f"id {number}" for number in range(reserved)]
+        self.count = [1] * reserved
+        self.indices: dict[str, int] = {}
+
+
+class OpenWords(_WithTheModelsSpecials):
+    """Every word gets an id, which only negatives and the encoder's tokenizer need."""
+
+    def __init__(self, subwords: Subwords, words: Iterable[str]) -> None:
+        self._start(subwords, max(subwords.pad, subwords.eos, subwords.unk) + 1)
+        for word in words:
+            self.add_symbol(word)
+
+    def __contains__(self, word: str) -> bool:
+        return True
+
+    def index(self, word: str) -> int:
+        return self.indices[word] if word in self.indices else self.add_symbol(word)
+
+    def add_symbol(self, word: str, n: int = 1, overwrite: bool = False) -> int:
+        if word not in self.indices:
+            self.indices[word] = len(self.symbols)
+            self.symbols.append(word)
+            self.count.append(n)
+        return self.indices[word]
+
+
+class TargetSubwords(_WithTheModelsSpecials):
+    """It reads and prints whole words, so fairseq's output is scored like any other."""
+
+    def __init__(self, subwords: Subwords) -> None:
+        self._start(subwords, len(subwords))
+        self._subwords = subwords
+
+    def string(
+        self,
+        tensor: Tensor,
+        bpe_symbol: str | None = None,
+        escape_unk: bool = False,
+        unk_string: str | None = None,
+        **_: Any,
+    ) -> str:
+        words = self._subwords.words(tensor.tolist(), unk_string or self.unk_string(escape_unk))
+        return data_utils.post_process(" ".join(words), bpe_symbol)
+
+    def encode_line(self, line: str, append_eos: bool = True, **_: Any) -> Tensor:
+        return torch.IntTensor(self._subwords.target(line.split())[: None if append_eos else -1])
+
+
+class _ReadsText(TranslationTask):
+    """The binary files have lost each word that training lacks, so rows come from the text."""
+
+    subwords: Subwords
+
+    def load_dataset(
+        self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
+    ) -> None:
+        super().load_dataset(split, epoch, combine, **kwargs)
+        shards = utils.split_paths(self.cfg.data)
+        shard = shards[(epoch - 1) % len(shards) if split == self.cfg.train_subset else 0]
+        with refusing_bad_input():
+            folder = PreparedFolder(Path(shard))
+            sides = self.cfg.source_lang, self.cfg.target_lang
+            sources, targets = ([row.split() for row in folder.lines(split, s)] for s in sides)
+        self._name_lost_words(split, sources, is_target=False)
+        self._name_lost_words(split, targets, is_target=True)
+        pairs, words = self.datasets[split], self.source_dictionary
+        pairs.src = [torch.tensor([*map(words.index, row), words.eos()]) for row in sources]
+        pairs.tgt = [torch.tensor(self.subwords.target(row)) for row in targets]
+        pairs.sizes = np.array([list(map(len, side)) for side in (pairs.src, pairs.tgt)]).T
+        pairs.src_sizes, pairs.tgt_sizes = pairs.sizes.T
+
+    def _name_lost_words(self, split: str, rows: Sequence[list[str]], is_target: bool) -> None:
+        if lost := [words for row in rows if (words := self.subwords.lost_words(row, is_target))]:
+            side, fate = ("targets", "count as wrong") if is_target else ("sources", "lose it")
+            logger.warning(
+                f"{len(lost):,} {split} {side} {LOST_WORDS}, such as {lost[0][0]!r}; they {fate}"
+            )
+
+
+def training_words(task: Any) -> list[str]:
+    """Once the task is adapted, its dictionaries no longer tell."""
+    first = Path(utils.split_paths(task.cfg.data)[0])
+    sides = task.cfg.source_lang, task.cfg.target_lang
+    dictionaries = [Dictionary.load(str(first / f"dict.{side}.txt")) for side in sides]
+    return [word for each in dictionaries for word in each.symbols[each.nspecial :]]
+
+
+def check_task(task: Any) -> None:
+    if not isinstance(task, TranslationTask):
+        raise InputError("--arch pretrained needs a translation task")
+    for shard in utils.split_paths(task.cfg.data):
+        if not PreparedFolder.if_ours(Path(shard)):
+            raise InputError(f"--arch pretrained reads text, so `met prepare` must make {shard}")
+    for name in ("truncate_source", "num_batch_buckets"):
+        if getattr(task.cfg, name):
+            raise InputError(f"--arch pretrained cannot take --{name.replace('_', '-')}")
+
+
+def adapt(task: Any, subwords: Subwords) -> None:
+    source, target = task.source_dictionary, task.target_dictionary
+    if isinstance(task, _ReadsText):  # By an earlier model of an ensemble.
+        if (len(task.subwords), task.subwords.new_words) != (len(subwords), subwords.new_words):
+            raise InputError("the models of an ensemble need one tokenizer")
+        return
+    words = source.symbols[source.nspecial :]
+    source.__class__, target.__class__ = OpenWords, TargetSubwords
+    source.__init__(subwords, words)
+    target.__init__(subwords)
+    # `--task scan` has a cap that suits whole words.
+    usual = getattr(getattr(type(task), "__dataclass"), "max_output_length", None)
+    if usual and task.cfg.max_output_length == usual:
+        task.cfg.max_output_length = MetTranslationConfig.max_output_length
+    task.__class__ = type(type(task).__name__, (_ReadsText, type(task)), {"subwords": subwords})

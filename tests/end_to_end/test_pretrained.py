@@ -1,0 +1,207 @@
+"""Hugging Face models: tiny random ones that need no network, and T5-small where it can be had."""
+
+import string
+from argparse import Namespace
+
+import pytest
+import torch
+from fairseq import options, tasks
+
+import met_lab
+import met_plugin
+from data_prep.base.errors import InputError
+from met_plugin.pretrained import model as architecture
+from met_plugin.pretrained.subwords import Subwords
+from tests.end_to_end.forked import forked
+from tests.helpers import PLUGIN, TINY, planned, words
+from tests.met_plugin.building import batch_of, loss_and_gradient
+
+transformers = pytest.importorskip("transformers")
+
+
+def tiny_t5():
+    pieces = ["<pad>", "</s>", "<unk>", "\u2581", "\u2581left", *string.ascii_letters, *"()"]
+    tokenizer = transformers.T5Tokenizer([(piece, -1.0) for piece in pieces], extra_ids=0)
+    shape = {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 4}
+    config = transformers.T5Config(
+        vocab_size=len(pieces) + 3, dropout_rate=0.0, decoder_start_token_id=0, **shape
+    )
+    return transformers.T5ForConditionalGeneration(config), tokenizer
+
+
+def tiny_bart():
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "\u0120", *string.ascii_letters]
+    tokenizer = transformers.BartTokenizer({piece: at for at, piece in enumerate(pieces)}, [])
+    shape = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in (("layers", 1), ("ffn_dim", 16), ("attention_heads", 2))
+    }
+    config = transformers.BartConfig(
+        vocab_size=len(pieces), d_model=16, dropout=0.0, init_std=0.5, **shape
+    )
+    return transformers.BartForConditionalGeneration(config), tokenizer
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folders = {}
+    for name, make in (("t5", tiny_t5), ("bart", tiny_bart)):
+        torch.manual_seed(0)
+        folders[name] = tmp_path_factory.mktemp(name)
+        for part in make():
+            part.save_pretrained(folders[name])
+    return folders
+
+
+@pytest.fixture(params=["t5", "bart", "google-t5/t5-small"])
+def name(request, saved):
+    if request.param not in saved:
+        try:
+            transformers.AutoConfig.from_pretrained(request.param)
+        except OSError:
+            pytest.skip("the model cannot be downloaded")
+    return str(saved.get(request.param, request.param))
+
+
+class Built:
+    """In the order of fairseq's commands: the model comes before the data."""
+
+    def __init__(self, name, flags="", task="met_translation", data=TINY):
+        given = words(data, "--user-dir", PLUGIN, f"--task {task} --arch pretrained {flags}")
+        args = options.parse_args_and_arch(
+            options.get_training_parser(), [*given, "--pretrained", str(name)]
+        )
+        self.task = tasks.setup_task(args)
+        self.model, self.criterion = self.task.build_model(args), self.task.build_criterion(args)
+        for subset in ("train", "test"):
+            self.task.load_dataset(subset)
+
+
+def test_logits_and_greedy_outputs_are_those_of_transformers(name):
+    built, rows = Built(name, task="translation"), [0, 1, 13, 14]
+    theirs = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    sample = batch_of(built.task, rows, "test")
+    sources, targets = (
+        [(TINY / f"text/test.{side}").read_text().splitlines()[row] for row in sample["id"]]
+        for side in ("src", "tgt")
+    )
+    assert "walk quickly" in sources  # Training lacks its second word.
+    inputs = tokenizer(sources, text_target=targets, padding=True, return_tensors="pt")
+    assert torch.equal(sample["target"], inputs["labels"])
+    real = inputs["labels"] != tokenizer.pad_token_id
+    with torch.no_grad():
+        logits = built.model.eval()(**sample["net_input"])[0]
+        torch.testing.assert_close(logits[real], theirs(**inputs).logits[real], atol=1e-3, rtol=0)
+
+    search = Namespace(beam=1, max_len_b=12)
+    found = built.task.build_generator([built.model], search).generate([built.model], sample)
+    del inputs["labels"]
+    # fairseq's search never emits padding, nor an empty sentence.
+    rules = {"suppress_tokens": [tokenizer.pad_token_id], "min_new_tokens": 1}
+    expected = theirs.generate(**inputs, max_new_tokens=12, forced_eos_token_id=None, **rules)
+    for (ours,), row in zip(found, expected, strict=True):
+        tokens = ours["tokens"][:12].tolist()
+        assert tokens == row[1 : len(tokens) + 1].tolist()
+
+
+def test_every_training_word_comes_back_as_it_was(name):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    sentence = ["{", "left", "a<b", "</s>", "\ufb01n", "\u6c34", "walk", "~", "x"]
+    subwords = Subwords(tokenizer, len(tokenizer) + 3, sentence)
+    assert {"{", "</s>", "\u6c34"} <= set(subwords.new_words) and "left" not in subwords.new_words
+    assert subwords.words(subwords.target(sentence)) == sentence
+    assert subwords.words(subwords.target(["hop", "\u706b"])) == ["hop", "<unk>"]
+    assert subwords.words([len(tokenizer) + 1]) == ["<unk>"]
+
+
+def test_negatives_replace_whole_words(saved):
+    built = Built(saved["t5"], "--criterion met")
+    sample = batch_of(built.task)
+    seen = []
+    built.model.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    loss_and_gradient(built, sample)
+    known = built.task.source_dictionary
+    positives, negatives = (
+        [[known[at] for at in row if at >= known.nspecial] for row in rows.tolist()]
+        for rows in seen
+    )
+    assert negatives
+    for negative in negatives:
+        alike = (row for row in positives if len(row) == len(negative))
+        assert any(sum(map(str.__ne__, row, negative)) == 1 for row in alike)
+
+
+@pytest.mark.parametrize("criterion", ["met_meta", "maml"])
+def test_a_meta_gradient_is_the_slope_of_its_loss(saved, criterion):
+    built = Built(saved["bart"], f"--criterion {criterion} --meta-lr 0.001 --met-loss min-word")
+    built.model.double()
+    sample, weights = batch_of(built.task, range(4)), list(built.model.parameters())
+    _, gradient = loss_and_gradient(built, sample)
+    start, losses = torch.nn.utils.parameters_to_vector(weights), []
+    for step in (1e-6, -1e-6):
+        torch.nn.utils.vector_to_parameters(start + step * gradient / gradient.norm(), weights)
+        losses.append(loss_and_gradient(built, sample)[0])
+    assert (losses[0] - losses[1]) / 2e-6 == pytest.approx(gradient.norm().item(), rel=1e-4)
+
+
+def test_what_cannot_work_is_refused_in_one_line(saved, tmp_path, monkeypatch):
+    transformers.GPT2Config().save_pretrained(tmp_path)
+    for name, flags, cause in (
+        ("", "", "give --pretrained"),
+        (tmp_path, "", "not an encoder-decoder"),
+        (saved["t5"], "--truncate-source", "cannot take --truncate-source"),
+    ):
+        with pytest.raises(SystemExit, match=f"^error: .*{cause}.*$"):
+            Built(name, flags)
+    monkeypatch.setattr(architecture, "find_spec", lambda name: None)
+    with pytest.raises(SystemExit, match="needs transformers"):
+        Built(saved["t5"])
+
+
+def test_a_checkpoint_refuses_another_tokenizer(saved):
+    with pytest.raises(SystemExit, match="other dictionaries"):
+        Built(saved["t5"]).model.load_state_dict(Built(saved["bart"]).model.state_dict())
+
+
+def test_only_the_pretrained_cells_of_a_grid_get_the_name(saved):
+    runs = planned("toy", model=["lstm", "pretrained"], pretrained=saved["t5"])
+    assert [list(run.identity.files) for run in runs] == [[], ["--pretrained"]]
+    with pytest.raises(InputError, match="--pretrained needs --model pretrained"):
+        planned("toy", model="lstm", pretrained=saved["t5"])
+
+
+@pytest.mark.end_to_end
+def test_the_stock_commands_need_no_task(saved, tmp_path):
+    flags = "--arch pretrained --criterion met --optimizer adam --batch-size 8 --max-update 2"
+    forked("train", TINY, flags, "--pretrained", saved["t5"], "--save-dir", tmp_path)
+    path = "--path", tmp_path / "checkpoint_last.pt"
+    done = forked("generate", TINY, *path, "--beam 2 --max-len-b 9 --scoring exact_match")
+    (tmp_path / "out").write_text(done.output)
+    assert "\twalk quickly\n" in done.output and "\tHOP\n" in done.output
+    assert met_lab.score(tmp_path / "out", data=TINY).total == 15
+    (tmp_path / "in").write_text("hop left\n")
+    done = forked("interactive", TINY, *path, "--max-len-b 9 --input", tmp_path / "in")
+    assert "S-0\thop left\n" in done.output
+    assert "loss" in forked("validate", TINY, *path, "--batch-size 8").output
+    done = forked("generate", TINY, *path, "--print-alignment", check=False)
+    assert done.output.endswith("error: --arch pretrained cannot take --print-alignment\n")
+
+
+@pytest.mark.end_to_end
+def test_a_run_learns_what_the_tokenizer_cannot_write(saved, warm, tmp_path):
+    rows = "source\ttarget\n" + "go left\t{ L }\ngo up\t{ U } <\n" * 8
+    (tmp_path / "train.tsv").write_text(rows)
+    (tmp_path / "test.tsv").write_text("source\ttarget\ngo left\t{ L }\ngo up\t{ U } <\ngo\t>\n")
+    (result,) = met_lab.run(
+        **{name: tmp_path / f"{name}.tsv" for name in ("train", "test")},
+        dev_fraction=0,
+        model="pretrained",
+        pretrained=saved["t5"],
+        flags="--max-update 60 --lr 0.02 --max-len-b 12",
+        out=tmp_path / "out",
+    )
+    assert [row.correct for row in result.predictions()] == [True, True, False]
+    assert result.warnings[0].startswith("1 test targets hold a word that training lacks")
+    assert met_plugin.load(result).predict(["go up"]) == ["{ U } <"]

@@ -3,7 +3,6 @@
 python -m benchmarks.tricks SCAN_DATA COGS_DATA
 """
 
-import math
 import os
 import sys
 import time
@@ -21,7 +20,7 @@ from benchmarks.cases import MLE
 from benchmarks.in_process import trainer_and_batches
 from met_plugin import corrections
 from met_plugin.core import fast
-from met_plugin.core.fast import lstm, randomness, shared_weight
+from met_plugin.core.fast import lstm, randomness
 from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.fused_adam import FusedAdam
 
@@ -52,10 +51,6 @@ _TRICKS: dict[str, tuple[str, Callable[[], AbstractContextManager]]] = {
     "a fused encoder": (
         f"--arch embedding_attention_lstm_small --batch-size 32 {MLE}",
         partial(patch.object, fast, "encode", lambda encoder, *inputs: encoder(*inputs)),
-    ),
-    "laid-out matrices": (
-        f"--arch met_lstm {MLE}",
-        partial(patch.object, shared_weight, "_FEWEST_WEIGHTS_TO_LAY_OUT", math.inf),
     ),
     "one product for a gradient": (
         f"--arch met_lstm --batch-size 32 {_META}",

@@ -273,7 +273,7 @@ def test_skipping_negatives_keeps_the_loss_and_nearly_all_the_gradient(
     assert (gradient - plain_gradient).norm() < 0.3 * (nll_gradient - plain_gradient).norm()
 
 
-def test_a_laid_out_matrix_gives_the_plain_products_to_second_order():
+def test_a_repeated_matrix_gives_the_plain_products_to_second_order():
     torch.manual_seed(0)
     weight = (torch.randn(700, 400) / 20).requires_grad_()
     x = torch.randn(5, 400, requires_grad=True)

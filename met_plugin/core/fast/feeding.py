@@ -6,7 +6,7 @@ the weights' gradients after it, are worked out for all steps at once. It has no
 Tensors (N, ...) are laid out step by step; step t has the first `rows[t]` rows of the batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,7 +14,6 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from met_plugin.core.fast.device import full_precision
-from met_plugin.core.fast.shared_weight import fixed_product, is_laid_out
 
 _aten = torch.ops.aten
 
@@ -24,23 +23,20 @@ class _Matrix:
 
     def __init__(self, weight: Tensor, rows: list[int], dtype: torch.dtype) -> None:
         self._weight, self._dtype = weight.to(dtype), weight.dtype
-        self._times = fixed_product(self._weight)
-        self._adds_in_place = dtype == weight.dtype and not is_laid_out(weight)
         self.inputs = self._weight.new_empty(sum(rows), weight.size(1))
         self._steps = self.inputs.split(rows)
 
     def add_to(self, outputs: Tensor, step: int, parts: Sequence[Tensor]) -> None:
         inputs = torch.cat(list(parts), 1, out=self._steps[step])
-        if self._adds_in_place:
+        if self._weight.dtype == self._dtype:
             outputs.addmm_(inputs, self._weight.T)
         else:
-            outputs += self._times(inputs)
+            outputs += inputs @ self._weight.T
 
-    def transposed(self) -> Callable[[Tensor], Tensor]:
-        times = fixed_product(self._weight.T)
+    def back(self, gradient: Tensor) -> Tensor:
         if self._weight.dtype == self._dtype:
-            return times
-        return lambda gradient: times(gradient.to(self._weight.dtype)).to(self._dtype)
+            return gradient @ self._weight
+        return (gradient.to(self._weight.dtype) @ self._weight).to(self._dtype)
 
     def gradient(self, at_outputs: Tensor) -> Tensor:
         return (at_outputs.to(self.inputs.dtype).T @ self.inputs).to(self._dtype)
@@ -82,7 +78,6 @@ class _Layer:
         through_cell = _aten.tanh_backward(show, self._squashed)
         parts = self.at_gates, by_gate[:, :3], by_gate[:, 3], through_cell, gates[1]
         self._back_steps = list(zip(*(part.split(self._rows) for part in parts), strict=True))
-        self._back = self.matrix.transposed()
         self.at_cell = torch.zeros_like(self._cells[0])
         self.at_hidden = self.at_cell[:0]
 
@@ -94,7 +89,7 @@ class _Layer:
         into_cell.mul_(at_cell.unsqueeze(1))
         into_show.mul_(at_hidden)
         at_cell.mul_(keep)
-        at_below, self.at_hidden = self._back(at_gates).chunk(2, 1)
+        at_below, self.at_hidden = self.matrix.back(at_gates).chunk(2, 1)
         return at_below
 
 
@@ -158,7 +153,7 @@ class _Loop(torch.autograd.Function):
         keys, values, weights = ctx.saved_tensors
         for layer in layers:
             layer.start_backward()
-        at_feeds, back = at_feeds.clone(), combine.transposed()
+        at_feeds = at_feeds.clone()
         parts = at_feeds, weights.unsqueeze(1), at_weights.unsqueeze(1)
         by_step = list(enumerate(zip(*(part.split(rows) for part in parts), strict=True)))
         at_scores, at_contexts, at_last_feed = [], [], at_feeds[:0]
@@ -166,7 +161,7 @@ class _Loop(torch.autograd.Function):
             at_feed[: len(at_last_feed)].add_(at_last_feed)
             if masks:
                 at_feed.mul_(masks[-1][step])
-            at_last_feed, at_x, at_context = back(at_feed).chunk(3, 1)
+            at_last_feed, at_x, at_context = combine.back(at_feed).chunk(3, 1)
             at_contexts.append(at_context)
             at_attention = torch.baddbmm(
                 at_attention, at_context.unsqueeze(1), values[: len(at_x)].transpose(1, 2)

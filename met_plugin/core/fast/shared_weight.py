@@ -3,49 +3,18 @@
 Autograd would build its full-size gradient at each step and add them up. Here each step only
 leaves its input and gradient behind, and one product at the end of the backward pass makes the
 gradient. It holds to any order.
-
-A large matrix is also laid out once for oneDNN. Otherwise every product would do that again,
-which takes most of its time when few rows are left.
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from met_plugin.core.fast.device import takes_gpu_path
-
 # By backward pass: one that stops short of the weight must leave nothing to the next.
 _Notes = dict[int, list[tuple[Tensor, Tensor]]]
 Product = Callable[[Tensor], Tensor]
-_FEWEST_WEIGHTS_TO_LAY_OUT = 2**18
-
-
-def is_laid_out(weight: Tensor) -> bool:
-    large = weight.dtype == torch.float32 and weight.numel() >= _FEWEST_WEIGHTS_TO_LAY_OUT
-    available = hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
-    return large and available and not takes_gpu_path(weight)
-
-
-def fixed_product(weight: Tensor) -> Product:
-    """x (B, I) -> x W^T (B, O), without a graph."""
-    onednn = torch.ops.mkldnn
-    if not is_laid_out(weight):
-        return partial(torch.nn.functional.linear, weight=weight)
-    laid_out = onednn._reorder_linear_weight(weight.contiguous(), 32)
-    return lambda x: onednn._linear_pointwise(x.contiguous(), laid_out, None, "none", [], "")
-
-
-class _Weight:
-    def __init__(self, values: Tensor) -> None:
-        self._values = values
-        self.times = fixed_product(values)
-
-    @cached_property
-    def times_transposed(self) -> Product:
-        return fixed_product(self._values.T)
 
 
 class _Collect(torch.autograd.Function):
@@ -67,11 +36,11 @@ class _Collect(torch.autograd.Function):
 class _Use(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, link: Tensor, weight: _Weight, notes: _Notes, transposed: bool
+        ctx: Any, x: Tensor, link: Tensor, weight: Tensor, notes: _Notes, transposed: bool
     ) -> Tensor:
         ctx.save_for_backward(x, link)
         ctx.weight, ctx.notes, ctx.transposed = weight, notes, transposed
-        return weight.times_transposed(x) if transposed else weight.times(x)
+        return x @ (weight if transposed else weight.T)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
@@ -84,10 +53,8 @@ class _Use(torch.autograd.Function):
 
 def repeated_product(weight: Tensor) -> Product:
     """x (B, I) -> x W^T (B, O), for a weight (O, I) that one forward pass uses many times."""
-    if not torch.is_grad_enabled():
-        return fixed_product(weight)
-    if not weight.requires_grad:
+    if not (torch.is_grad_enabled() and weight.requires_grad):
         return partial(torch.nn.functional.linear, weight=weight)
     notes: _Notes = {}
-    link, values = _Collect.apply(weight, notes), _Weight(weight.detach())
+    link, values = _Collect.apply(weight, notes), weight.detach()
     return lambda x: _Use.apply(x, link, values, notes, False)

@@ -1,0 +1,11 @@
+title: bf16 reaches the scores of fp32
+seeds: 3
+grids:
+  - benchmark: scan/jump
+    model: lstm
+    augment: geca
+    --met-bf16: true
+  - benchmark: toy
+    model: transformer
+    method: met
+    --met-bf16: true

@@ -206,14 +206,15 @@
 # SCAN's test sets have no new word to copy.
 - when: {model: [transformer_copy, lstm_copy], benchmark: scan/*}
   train: {--word-dropout: 0}
-# Tuned on a template split of the training set of geoquery/query. With span substitution, twice
-# the width gained nothing.
+# Tuned on three template splits of the training set of geoquery/query. With span substitution,
+# more width gained nothing.
 - when: {size: small, model: lstm_copy, rows: few}
   train: &few_rows_lstm {--bidirectional: true, --batch-size: 32, --max-update: 2000, --dropout: 0.3}
 - when: {size: small, model: lstm, benchmark: geoquery/*}
   train: *few_rows_lstm
 - when: {size: small, model: lstm_copy, rows: few, augment: none}
-  train: &unaugmented_lstm {--hidden-dim: 256, --max-update: 1000, --lr: 3.0e-3, --dropout: 0.5}
+  train: &unaugmented_lstm
+    {--hidden-dim: 256, --batch-size: 8, --max-update: 4000, --lr: 2.5e-3, --dropout: 0.5}
 - when: {size: small, model: lstm, benchmark: geoquery/*, augment: none}
   train: *unaugmented_lstm
 - when: {size: small, model: transformer_copy, rows: few}

@@ -124,6 +124,13 @@ def test_spans_keeps_each_functions_number_of_arguments():
     assert {(node.head, len(node.children)) for node in nodes} == {("+", 2), ("-", 1), (None, 0)}
 
 
+def test_spans_repeats_the_given_rows_up_to_their_share():
+    training = sums(80)
+    rows = training + added("spans", training, originals=0.4)
+    assert sum(map(set(training).__contains__, rows)) / len(rows) == pytest.approx(0.4, abs=0.02)
+    assert set(training).isdisjoint(added("spans", training, originals=0))
+
+
 def test_spans_refuses_brackets_that_stick_to_names():
     texts = (" ".join(pair.target).replace("( ", "(").replace(" )", ")") for pair in sums(30))
     with pytest.raises(InputError, match="--split-punctuation"):

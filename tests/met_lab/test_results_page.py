@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import met_lab
 from met_lab.experiment.recipes import shipped_recipes
+from scripts import update_results
 from tests.helpers import ROOT, planned
 
 RESULTS = ROOT / "results"
@@ -16,13 +17,13 @@ def labels_and_marks(svg):
     return [text.text for text in root.iterfind(".//{*}text")], len(root.findall(".//{*}use"))
 
 
-def test_the_page_ends_with_the_report_of_the_committed_runs():
-    assert PAGE.endswith(REPORT.render("md"))
+def test_the_page_ends_with_the_table_of_the_committed_runs():
+    assert PAGE.endswith(update_results.table())
 
 
-def test_the_plot_shows_every_committed_run():
+def test_the_plot_shows_the_committed_runs():
     committed = (ROOT / "docs/results.svg").read_text("utf-8")
-    assert labels_and_marks(committed) == labels_and_marks(REPORT.render("svg"))
+    assert labels_and_marks(committed) == labels_and_marks(update_results.plot())
 
 
 def test_the_pages_cogs_cases_are_those_of_the_runs():

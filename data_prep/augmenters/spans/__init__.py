@@ -4,7 +4,18 @@
 can be trusted, and `substitution` exchanges them.
 """
 
-from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Request, augmenter
+from typing import Annotated
+
+from pydantic import Field
+
+from data_prep.augmenters.base import (
+    RECOMBINING,
+    Augmented,
+    Copies,
+    Request,
+    augmenter,
+    check_row_count,
+)
 from data_prep.augmenters.renaming import Share
 from data_prep.augmenters.spans.parts import trustworthy
 from data_prep.augmenters.spans.pieces import repeated_pieces
@@ -15,8 +26,17 @@ from data_prep.words.alignment import Aligner
 
 
 @augmenter("spans", RECOMBINING)
-def _spans(request: Request, *, copies: Copies | None = None, loose: Share = 0.3) -> Augmented:
-    """`loose` is the share of subtrees that go to a slot which is only like one of their own."""
+def _spans(
+    request: Request,
+    *,
+    copies: Copies | None = None,
+    loose: Share = 0.3,
+    originals: Annotated[float, Field(ge=0, le=0.9)] = 0.25,
+) -> Augmented:
+    """`loose` is the share of subtrees that go to a slot which is only like one of their own.
+
+    Only the given rows are sure to be right, so they are repeated to make up `originals`.
+    """
     pairs, brackets = request.distinct_pairs(), request.brackets
     if brackets.stick_to_names or all(len(pair.target) == 1 for pair in pairs):
         raise InputError("spans needs brackets as tokens of their own; give --split-punctuation")
@@ -29,4 +49,9 @@ def _spans(request: Request, *, copies: Copies | None = None, loose: Share = 0.3
         rows = request.counted(pairs, "finding spans")
         parts, loose = trustworthy(repeated_pieces(rows, request.lexicon, request.classes)), 0
     substituter = Substituter(parts, pairs, loose, request.rng)
-    return request.with_new(request.drawn(substituter.draw, wanted), "no spans to exchange")
+    new = request.drawn(substituter.draw, wanted)
+    repeats = max(0, round(originals / (1 - originals) * len(new) / len(request.pairs)) - 1)
+    check_row_count((1 + repeats) * len(request.pairs) + len(new))
+    augmented = request.with_new(new, "no spans to exchange")
+    augmented.pairs += repeats * list(request.pairs)
+    return augmented

@@ -4,3 +4,8 @@ grids:
   - benchmark: geoquery/query
     model: lstm_copy
     augment: [none, spans]
+    method: [baseline, met]
+  - benchmark: geoquery/question
+    model: lstm_copy
+    augment: spans
+    method: [baseline, met]

@@ -23,7 +23,7 @@ _CRITERIONS = {
     "met": "--criterion met",
     "met, bf16": "--criterion met --met-bf16",
 }
-# Ten seeds of this recipe scored from 96.67 to 100 on a CPU: see docs/results.md.
+# Ten seeds of this recipe scored from 96.67 to 100 on a CPU: `met report results/toy-*`.
 _RECIPE, _LOWEST_SCORE = "toy --model transformer --method met --threads 1", 90
 
 Figures = dict[str, Any]

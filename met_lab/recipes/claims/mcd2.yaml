@@ -1,6 +1,7 @@
 title: MET helps on new structures
-seeds: 5
+seeds: 8
 grids:
   - benchmark: scan/mcd2
     model: lstm
     method: [baseline, met]
+    --store-ema: true

@@ -167,6 +167,6 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
             stages[stage] = overridden(stages[stage], flags)
     if stages["train"].get("--lexicon-copy"):
         stages["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
-    if stages["train"].get("--store-ema") and not _AVERAGE.keys() & stages["train"].keys():
-        stages["train"] |= _AVERAGE
+    if stages["train"].get("--store-ema") and "--ema-decay" not in stages["train"]:
+        stages["train"] |= _AVERAGE | stages["train"]
     return stages

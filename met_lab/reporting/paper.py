@@ -134,3 +134,5 @@ def _remarks(row: Row, label: str, data: str, findings: Findings) -> Iterator[tu
         yield cell, "other settings than its baseline's, which the full report names"
     if search := row.first.conditions.get("search", "").replace("unknown", ""):
         yield cell, f"not plain search ({search})"
+    if any(run.warnings for run in row.runs.values()):
+        yield cell, "some seeds have warnings, which the full report gives"

@@ -149,7 +149,8 @@ def _remarks(row: Row, difference: Difference | None) -> Iterator[str]:
         yield "no baseline ran with the same data and flags"
     if warned := [seed for seed, run in row.runs.items() if run.warnings]:
         others = f" (other seeds with a warning: {', '.join(map(str, warned[1:]))})"
-        yield f"in seed {warned[0]}, {row.runs[warned[0]].warnings[0]}{others * (len(warned) > 1)}"
+        said = "; ".join(row.runs[warned[0]].warnings)
+        yield f"in seed {warned[0]}, {said}{others * (len(warned) > 1)}"
     yield from row.first.caveats
 
 

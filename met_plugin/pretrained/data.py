@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 class _WithTheModelsSpecials(Dictionary):
     def _start(self, subwords: Subwords, reserved: int) -> None:
         self.pad_index, self.eos_index, self.unk_index = subwords.pad, subwords.eos, subwords.unk
-        self.bos_index, self.nspecial = subwords.eos, reserved
+        self.bos_index, self.nspecial, self._subwords = subwords.eos, reserved, subwords
         # A word has no space, so none is taken for one of these.
         self.symbols = [f"id {number}" for number in range(reserved)]
         self.count = [1] * reserved
@@ -45,7 +45,7 @@ class OpenWords(_WithTheModelsSpecials):
             self.add_symbol(word)
 
     def __contains__(self, word: str) -> bool:
-        return True
+        return not self._subwords.lost_words([word], is_target=False)
 
     def index(self, word: str) -> int:
         return self.indices[word] if word in self.indices else self.add_symbol(word)
@@ -63,7 +63,6 @@ class TargetSubwords(_WithTheModelsSpecials):
 
     def __init__(self, subwords: Subwords) -> None:
         self._start(subwords, len(subwords))
-        self._subwords = subwords
 
     def string(
         self,

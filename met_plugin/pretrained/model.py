@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -35,6 +36,8 @@ def _load(name: str) -> tuple[Any, Any]:
         raise InputError("give --pretrained, such as google-t5/t5-small")
     if not find_spec("transformers"):
         raise InputError("a pretrained model needs transformers: pip install -e '.[pretrained]'")
+    if not os.path.isdir(name) and (name.startswith(("/", ".")) or name.count("/") > 1):
+        raise InputError(f"--pretrained {name} is not a folder")
     import transformers
 
     transformers.logging.disable_progress_bar()
@@ -44,18 +47,33 @@ def _load(name: str) -> tuple[Any, Any]:
         if not transformers.AutoConfig.from_pretrained(name).is_encoder_decoder:
             raise ValueError("it is not an encoder-decoder")
         network = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).float()
-        return network, transformers.AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError, ImportError) as error:
-        raise InputError(f"--pretrained {name}: {str(error).strip().splitlines()[0]}") from None
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    except Exception as error:  # The hub, safetensors and tokenizers each have their own kinds.
+        raise InputError(f"--pretrained {name}: {' '.join(str(error).split())[:300]}") from None
+    # Without its files, transformers makes a tokenizer of the special tokens alone.
+    if len(tokenizer) < network.get_input_embeddings().num_embeddings / 2:
+        raise InputError(f"--pretrained {name}: its tokenizer is missing, or is another model's")
+    return network, tokenizer
 
 
 def _add_rows(network: Any, size: int) -> None:
-    """New words start spread like the old ones. Near their mean, all would look alike."""
+    """New words start spread like the old ones. Near their mean, all would look alike.
+
+    transformers' own resizing ties Flan-T5's output layer to its embeddings, which ruins it.
+    """
     old = network.get_input_embeddings().num_embeddings
-    network.resize_token_embeddings(size, mean_resizing=False)
-    for layer in (network.get_input_embeddings(), network.get_output_embeddings()):
-        weight = layer.weight.detach()
-        weight[old:] = weight[:old].mean(0) + weight[:old].std(0) * torch.randn_like(weight[old:])
+    layers = [
+        part.get_input_embeddings()
+        for part in (network, network.get_encoder(), network.get_decoder())
+    ]
+    layers.append(network.get_output_embeddings())
+    # Tied layers have one weight.
+    for weight in dict.fromkeys(weight for layer in layers for weight in layer.parameters()):
+        rows = weight.detach()
+        noise = torch.randn(size - old, *rows.shape[1:])
+        weight.data = torch.cat([rows, rows.mean(0) + rows.std(0) * noise])
+    if hasattr(network, "final_logits_bias"):
+        network.final_logits_bias = nn.functional.pad(network.final_logits_bias, (0, size - old))
 
 
 def _longest(network: Any) -> int:

@@ -116,6 +116,16 @@ def test_every_training_word_comes_back_as_it_was(name):
     assert subwords.words([len(tokenizer) + 1]) == ["<unk>"]
 
 
+@pytest.mark.parametrize("make", [tiny_t5, tiny_bart])
+def test_new_tokens_change_no_old_logit_of_a_model_with_its_own_output_layer(make):
+    network, ids = make()[0].eval(), torch.tensor([[7, 8, 9]])
+    network.lm_head.weight = torch.nn.Parameter(torch.randn_like(network.lm_head.weight))
+    before = network(ids, decoder_input_ids=ids).logits
+    architecture._add_rows(network, (size := before.size(2)) + 2)
+    torch.testing.assert_close(network(ids, decoder_input_ids=ids).logits[:, :, :size], before)
+    assert network(ids * 0 + size, decoder_input_ids=ids * 0 + size).logits.size(2) == size + 2
+
+
 def test_negatives_replace_whole_words(saved):
     built = Built(saved["t5"], "--criterion met")
     sample = batch_of(built.task)
@@ -148,7 +158,12 @@ def test_a_meta_gradient_is_the_slope_of_its_loss(saved, criterion):
 
 def test_what_cannot_work_is_refused_in_one_line(saved, tmp_path, monkeypatch):
     transformers.GPT2Config().save_pretrained(tmp_path)
+    transformers.T5ForConditionalGeneration(
+        transformers.T5Config(vocab_size=900, d_model=8, d_ff=8, num_layers=1)
+    ).save_pretrained(tmp_path / "bare")
     for name, flags, cause in (
+        (tmp_path / "bare", "", "its tokenizer is missing"),
+        (tmp_path / "absent", "", "is not a folder"),
         ("", "", "give --pretrained"),
         (tmp_path, "", "not an encoder-decoder"),
         (saved["t5"], "--truncate-source", "cannot take --truncate-source"),
@@ -204,4 +219,5 @@ def test_a_run_learns_what_the_tokenizer_cannot_write(saved, warm, tmp_path):
     )
     assert [row.correct for row in result.predictions()] == [True, True, False]
     assert result.warnings[0].startswith("1 test targets hold a word that training lacks")
-    assert met_plugin.load(result).predict(["go up"]) == ["{ U } <"]
+    with pytest.warns(UserWarning, match="mean nothing: >$"):
+        assert met_plugin.load(result).predict(["go up", "hop >"])[0] == "{ U } <"

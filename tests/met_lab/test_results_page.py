@@ -27,15 +27,11 @@ def test_the_plot_shows_the_committed_runs():
 
 
 def test_the_pages_cogs_cases_are_those_of_the_runs():
-    stated = re.findall(r"^\| (?:all (\w+)|`(\w+)`) \| ([\d.]+) \| ([\d.]+) \|", PAGE, re.MULTILINE)
-    tracks = [
-        list(RESULTS.glob(f"cogs-*-{augment}-*")) for augment in ("oversample+concat", "grammar")
-    ]
-    assert stated
-    for kind, case, *figures in stated:
-        metric = f"by.kind.{kind}" if kind else f"by.case.{case}"
-        means = [met_lab.report(runs, metric=metric).rows[0]["mean"] for runs in tracks]
-        assert figures == [f"{mean:.1f}" for mean in means], metric
+    stated = re.findall(r"([\d.]+) [a-z ]*lexical[a-z ]* ([\d.]+) [a-z ]*structural", PAGE)
+    for figures, augment in zip(stated, ("oversample+concat", "grammar"), strict=True):
+        runs = list(RESULTS.glob(f"cogs-*-{augment}-*"))
+        rows = [met_lab.report(runs, metric=f"by.kind.{k}").rows for k in ("lexical", "structural")]
+        assert figures == tuple(f"{row['mean']:.1f}" for (row,) in rows)
 
 
 def test_the_readmes_figures_are_those_of_the_runs():

@@ -47,6 +47,8 @@ def _unmet_need(
     """What the setting would need for `name` to mean anything. `methods` are the grid's."""
     if not name.startswith("--"):
         return unmet_need(name, setting["augment"])
+    if name == "--met-bf16":  # The model's, though it is spelt like the criterion's.
+        return None
     method = setting["method"]
     usual = resolve(rules, {k: v for k, v in setting.items() if k != name})["train"]
     if name == "--pretrained" and usual.get("--arch") != "pretrained":

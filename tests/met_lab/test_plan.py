@@ -250,3 +250,8 @@ def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():
 def test_the_command_line_beats_a_rule_for_one_augmenter(with_rules):
     (run,) = with_rules("- prepare: {concat.copies: 5}", augment="concat", copies=2)
     assert (run.prepare.for_augmenter("concat"), run.overrides) == ({"copies": 2}, {})
+
+
+def test_every_method_of_a_grid_gets_bf16():
+    runs = planned("toy", model="lstm", method=["baseline", "met"], flags="--met-bf16")
+    assert [run.options.train["--met-bf16"] for run in runs] == [True, True]

@@ -14,7 +14,7 @@ from met_lab.reporting import statistics
 from met_lab.reporting.rows import Row, Section
 from met_lab.reporting.statistics import Test
 
-_METHOD_FLAG = re.compile("--(criterion|sentence-avg|(met|meta|maml)-)|code of --criterion")
+_METHOD_FLAG = re.compile("--(criterion|sentence-avg|(met|meta|maml)-(?!bf16))|code of --criterion")
 
 
 @dataclass

@@ -45,6 +45,12 @@ def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
     assert baseline["test_inputs_reachable_by_negatives"] is None
 
 
+def test_bf16_is_not_part_of_a_method(tmp_path):
+    write_runs(tmp_path, [10, 12, 14])
+    write_runs(tmp_path, [30, 40, 50], "met", {"--met-bf16": True})
+    assert rows_of(tmp_path)[1]["against"] is None
+
+
 def test_runs_of_one_seed_are_paired_and_the_released_keys_keep_their_meaning():
     *_, meta = rows_of(*ROOT.glob("results/scan-jump-transformer-prim2primx-*"))
     keys = "test_low", "test_high", "interval_low", "interval_high"

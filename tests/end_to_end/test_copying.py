@@ -36,7 +36,7 @@ def write(path, names):
     return path
 
 
-@pytest.mark.parametrize(("names", "batch_size"), [(1500, 32), (1501, 64)])
+@pytest.mark.parametrize(("names", "batch_size"), [(1500, 8), (1501, 64)])
 def test_the_defaults_follow_the_number_of_rows(tmp_path, names, batch_size):
     path = write(tmp_path / "a.tsv", range(names))
     (run,) = planned(train=path, test=path, model="lstm_copy")

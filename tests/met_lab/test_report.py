@@ -48,7 +48,7 @@ def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
 def test_bf16_is_not_part_of_a_method(tmp_path):
     write_runs(tmp_path, [10, 12, 14])
     write_runs(tmp_path, [30, 40, 50], "met", {"--met-bf16": True})
-    assert rows_of(tmp_path)[1]["against"] is None
+    assert "--met-bf16" in rows_of(tmp_path)[1]["also_differs"]
 
 
 def test_runs_of_one_seed_are_paired_and_the_released_keys_keep_their_meaning():

@@ -41,6 +41,8 @@ def _tests(work: Path, on_gpu: bool) -> Figures:
             **{p.attrib["name"]: float(p.attrib["value"]) for p in case.iter("property")},
         }
         for case in ElementTree.parse(report).iter("testcase")
+        # A rehearsal skips what only a GPU can tell. On a GPU, a skip is a failure.
+        if on_gpu or case.find("skipped") is None
     }
     return {"passed": not status and all(c["passed"] for c in cases.values()), "cases": cases}
 

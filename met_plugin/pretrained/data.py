@@ -48,7 +48,7 @@ class OpenWords(_WithTheModelsSpecials):
         return not self._subwords.lost_words([word], is_target=False)
 
     def index(self, word: str) -> int:
-        return self.indices[word] if word in self.indices else self.add_symbol(word)
+        return self.add_symbol(word)
 
     def add_symbol(self, word: str, n: int = 1, overwrite: bool = False) -> int:
         if word not in self.indices:
@@ -124,7 +124,7 @@ def check_task(task: Any) -> None:
     for shard in utils.split_paths(task.cfg.data):
         if not PreparedFolder.if_ours(Path(shard)):
             raise InputError(f"--arch pretrained reads text, so `met prepare` must make {shard}")
-    for name in ("truncate_source", "num_batch_buckets"):
+    for name in ("truncate_source", "num_batch_buckets", "left_pad_target"):
         if getattr(task.cfg, name):
             raise InputError(f"--arch pretrained cannot take --{name.replace('_', '-')}")
 

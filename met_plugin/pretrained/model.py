@@ -149,8 +149,6 @@ class PretrainedModel(CheckedModel):
     def build_model(cls, cfg: PretrainedConfig, task: Any) -> "PretrainedModel":
         with refusing_bad_input():
             data.check_task(task)
-            if task.cfg.left_pad_target:
-                raise InputError("--arch pretrained cannot take --left-pad-target")
             network, tokenizer = _load(cfg.pretrained)
             size = network.get_input_embeddings().num_embeddings
             subwords = Subwords(tokenizer, size, data.training_words(task))

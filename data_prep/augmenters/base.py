@@ -112,6 +112,8 @@ class Augmenter(NamedTuple):
     must_come_first: bool = False
     # On the user's own data, its lexicon then comes from word alignment.
     wants_alignment: bool = False
+    # It gets the targets with all their brackets, even if the model will not.
+    wants_trees: bool = False
 
 
 AUGMENTERS = Registry[Augmenter]("augmenter")

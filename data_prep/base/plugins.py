@@ -23,6 +23,10 @@ ENTRY_POINT_GROUP = "met_plugin.plugins"
 OUR_PACKAGES = ("data_prep", "met_lab", "met_plugin")
 
 
+def is_ours(file: Path, root: Path) -> bool:
+    return any(file.is_relative_to(root / name) for name in OUR_PACKAGES)
+
+
 class Plugin(NamedTuple):
     # What --plugin takes: a file's full path, or a module's name.
     name: str
@@ -37,7 +41,7 @@ class Plugin(NamedTuple):
         own = sorted(self.path.rglob("*.py")) if self.path.is_dir() else [self.path]
         if (folder := self.path.parent).name in ("site-packages", "dist-packages"):
             return own
-        return with_imports(own, folder, apart=[folder / name for name in OUR_PACKAGES])
+        return with_imports(own, folder, lambda file: not is_ours(file, folder))
 
 
 _NOTEBOOK = Plugin("a notebook or script", "__main__", None)

@@ -1,7 +1,7 @@
 """What Python files say, without their comments, docstrings and layout; and what they import."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -42,12 +42,12 @@ def _files_of(module: str, folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (folder / "__init__.py", folder.with_suffix(".py")))
 
 
-def with_imports(files: Iterable[Path], root: Path, apart: Collection[Path] = ()) -> list[Path]:
-    """The files, and all under `root` that they import, near or far; but none in `apart`."""
+def with_imports(files: Iterable[Path], root: Path, counts: Callable[[Path], bool]) -> list[Path]:
+    """The files, and all under `root` that they import, near or far, through files that count."""
     found, waiting = set(), list(files)
     while waiting:
         file = waiting.pop()
-        if file not in found and not any(file.is_relative_to(path) for path in apart):
+        if file not in found and counts(file):
             found.add(file)
             for dots, name in parsed(file).imports:
                 waiting += _files_of(name, file.parents[dots - 1] if dots else root)

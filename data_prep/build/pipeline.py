@@ -9,6 +9,7 @@ from typing import Any
 
 from data_prep.augmenters import find_augmenters
 from data_prep.augmenters.base import Request, check_row_count
+from data_prep.augmenters.on_trees import on_trees
 from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_SENTENCE_TOKENS
 from data_prep.base.pairs import Pair, source_words, target_words
@@ -179,7 +180,8 @@ def _augment(
         settings = augmenter.options(**chosen)
         known = dataset.lexicon, dataset.classes, taken, hints, target_format, dataset.brackets
         request = Request(name, pairs, unaugmented, rng, *known, progress)
-        augmented = augmenter.apply(request, **dict(settings))
+        apply = partial(augmenter.apply, **dict(settings))
+        augmented = on_trees(apply, request) if augmenter.wants_trees else apply(request)
         pairs = _well_formed(name, augmented.pairs, dataset)
         dataset.fresh_lexicon |= augmented.lexicon
         for fresh, original in augmented.origins.items():

@@ -20,6 +20,21 @@ def _end_to_end(pairs: Sequence[Pair]) -> Sentence:
     return tuple(chain.from_iterable(pair.target for pair in pairs))
 
 
+def exactly_decoded(
+    encode: Callable[[Sentence], Sentence],
+    convert: Callable[[Sentence, Sentence], Sentence],
+    output: Sentence,
+    source: Sentence,
+) -> Sentence:
+    """Only an output that is exactly some target's encoding converts: none is repaired."""
+    try:
+        if encode(target := convert(output, source)) == output:
+            return target
+    except (IndexError, ValueError, RecursionError):
+        pass
+    return (UNCONVERTED, *output)
+
+
 class TargetFormat(NamedTuple):
     encode: Callable[[Sentence], Sentence] = tuple
     # From an output and its source.
@@ -35,6 +50,8 @@ class TargetFormat(NamedTuple):
     may_be_a_primitive: Callable[[str], bool] = bool
     # Another system's output as the references are written, where spaces do not count.
     respaced: Callable[[Sentence], Sentence] = tuple
+    # If it leaves out brackets: the format that has them, for augmenters that work on trees.
+    bracketed: "TargetFormat | None" = None
 
 
 TARGET_FORMATS = {

@@ -13,7 +13,7 @@ from typing import Any
 from data_prep.augmenters import AUGMENTERS, find_augmenters
 from data_prep.base import source_code, storage
 from data_prep.base.errors import InputError
-from data_prep.base.plugins import LOADED, Plugin, Registry
+from data_prep.base.plugins import LOADED, Plugin, Registry, is_ours
 from data_prep.base.validation import Frozen
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.options import FILE_OPTIONS, PrepareOptions
@@ -99,7 +99,10 @@ class Fingerprints:
     def _read_ours(module: str) -> str:
         root = user_dir().parent
         apart = [root / "met_plugin/prediction.py", root / "met_lab/__init__.py"]
-        files = source_code.with_imports([root / module], root, apart)
+        # Once we are installed, `root` holds every other package too.
+        files = source_code.with_imports(
+            [root / module], root, lambda file: is_ours(file, root) and file not in apart
+        )
         return digest(source_code.plain_text(files))
 
     def described(self, options: Mapping[str, Any]) -> dict[str, Any]:

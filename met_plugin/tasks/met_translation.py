@@ -27,6 +27,9 @@ class MetTranslationConfig(TranslationConfig):
     max_output_length: int = option(
         1023, "where decoding stops, unless --max-len-a or --max-len-b is changed"
     )
+    length_pool: int = option(
+        0, "sort each run of this many shuffled rows by target length, for less padding"
+    )
     seed: int = II("common.seed")
     best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
     maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
@@ -66,6 +69,8 @@ class MetTranslationTask(TranslationTask):
             refuse(
                 "add --maximize-best-checkpoint-metric, or the worst exact_match is kept as best"
             )
+        if cfg.length_pool < 0:
+            refuse(f"--length-pool must be 0 or more, not {cfg.length_pool}")
         _verify(cfg.data, "dict.")
         if not any(first.glob("dict.*.txt")):
             refuse(f"{first} has no dictionaries; make the folder with `met prepare`")
@@ -82,7 +87,7 @@ class MetTranslationTask(TranslationTask):
         if pairs.tgt is not None and len(pairs.src) != len(pairs.tgt):
             refuse(f"{split} has {len(pairs.src):,} sources but {len(pairs.tgt):,} targets")
         if split == self.cfg.train_subset:
-            self.datasets[split] = ShuffledPairs(pairs, self.cfg.seed)
+            self.datasets[split] = ShuffledPairs(pairs, self.cfg.seed, self.cfg.length_pool)
 
     def get_batch_iterator(self, *args: Any, **kwargs: Any) -> Any:
         # fairseq would round --batch-size down to a multiple of 8.

@@ -9,9 +9,9 @@ from fairseq.data import LanguagePairDataset
 class ShuffledPairs(LanguagePairDataset):
     """fairseq sorts by length and keeps its batches, which bunches SCAN's bare `jump` rows."""
 
-    def __init__(self, pairs: LanguagePairDataset, seed: int) -> None:
+    def __init__(self, pairs: LanguagePairDataset, seed: int, pool: int = 0) -> None:
         self.__dict__.update(pairs.__dict__)
-        self._seed, self._epoch = seed, 1
+        self._seed, self._epoch, self._pool = seed, 1, pool
 
     @property
     def can_reuse_epoch_itr_across_epochs(self) -> bool:
@@ -21,7 +21,10 @@ class ShuffledPairs(LanguagePairDataset):
         self._epoch = epoch
 
     def ordered_indices(self) -> np.ndarray:
-        return np.random.default_rng([self._seed, self._epoch]).permutation(len(self))
+        order = np.random.default_rng([self._seed, self._epoch]).permutation(len(self))
+        if not self._pool:
+            return order
+        return order[np.lexsort((self.tgt_sizes[order], np.arange(len(order)) // self._pool))]
 
     def collater(self, samples: list[dict[str, Any]], pad_to_length: Any = None) -> dict[str, Any]:
         """With the ids again as a list, which stays on the host when the batch moves to a GPU."""

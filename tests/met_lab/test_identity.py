@@ -90,6 +90,17 @@ def test_an_edit_of_our_code(tmp_path, monkeypatch, file, old, new, effect):
     assert (after.scorers != before.scorers) == (effect in ("prepares", "scores"))
 
 
+def test_packages_installed_beside_ours_are_not_read(tmp_path, monkeypatch):
+    (before,) = planned("toy", model="lstm")
+    for package in ("data_prep", "met_lab", "met_plugin"):
+        shutil.copytree(ROOT / package, tmp_path / package)
+    for other in ("torch", "numpy", "sacrebleu"):
+        (tmp_path / f"{other}.py").write_text("this is no Python")
+    monkeypatch.setattr(identity, "user_dir", lambda: tmp_path / "met_plugin")
+    (after,) = planned("toy", model="lstm")
+    assert (after.folder, after.scorers) == (before.folder, before.scorers)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [

@@ -55,6 +55,7 @@ def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Gra
     RECOMBINING,
     "grammar's bounds on length and depth were chosen with knowledge of SCAN and COGS",
     must_come_first=True,
+    wants_trees=True,
 )
 def _grammar(request: Request, *, copies: Copies = 2) -> Augmented:
     distinct = request.distinct_pairs()

@@ -25,7 +25,7 @@ from data_prep.base.errors import InputError
 from data_prep.words.alignment import Aligner
 
 
-@augmenter("spans", RECOMBINING)
+@augmenter("spans", RECOMBINING, wants_trees=True)
 def _spans(
     request: Request,
     *,

@@ -1,27 +1,11 @@
 """COGS's target formats."""
 
-from collections.abc import Callable
 from functools import partial
 
 from data_prep.base.pairs import Sentence
 from data_prep.benchmarks.cogs.terms import from_short, is_primitive, joined, to_short
 from data_prep.benchmarks.cogs.trees import from_flat, from_tree, to_flat, to_tree
-from data_prep.formats import UNCONVERTED, TargetFormat
-
-
-def _restored(
-    encode: Callable[[Sentence], Sentence],
-    convert: Callable[[Sentence, Sentence], Sentence],
-    output: Sentence,
-    source: Sentence,
-) -> Sentence:
-    """Only an output that is exactly some logical form's encoding converts: none is repaired."""
-    try:
-        if encode(target := convert(output, source)) == output:
-            return target
-    except (IndexError, ValueError, RecursionError):
-        pass
-    return (UNCONVERTED, *output)
+from data_prep.formats import TargetFormat, exactly_decoded
 
 
 def _can_join(target: Sentence) -> bool:
@@ -33,19 +17,19 @@ FORMATS = {
     "plain": TargetFormat(join=joined, can_join=_can_join),
     "short": TargetFormat(
         to_short,
-        partial(_restored, to_short, from_short),
+        partial(exactly_decoded, to_short, from_short),
         join=lambda pairs: to_short(joined(pairs)),
         can_join=_can_join,
         caveat=_CAVEAT.format("short"),
     ),
     "tree": TargetFormat(
         to_tree,
-        partial(_restored, to_tree, from_tree),
+        partial(exactly_decoded, to_tree, from_tree),
         caveat=_CAVEAT.format("tree"),
     ),
     "flat": TargetFormat(
         to_flat,
-        partial(_restored, to_flat, from_flat),
+        partial(exactly_decoded, to_flat, from_flat),
         caveat=_CAVEAT.format("flat") + ", and leaves the nesting to its converter",
     ),
 }

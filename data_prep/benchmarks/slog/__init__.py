@@ -8,6 +8,7 @@ from data_prep.base.pairs import Corpus, Pair, Sentence
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark, Hints
 from data_prep.benchmarks.cogs.tagger import tag_classes
 from data_prep.benchmarks.downloads import PublicFile
+from data_prep.benchmarks.slog.forms import FORMATS
 from data_prep.benchmarks.slog.variables import find_lemmas, with_variables
 from data_prep.readers import Columns, read_pairs
 
@@ -61,6 +62,7 @@ _SLOG = Benchmark(
     _load,
     tag_classes,
     Hints(max_frequency=0.5, never_mutated=frozenset({"in", "on", "beside", "that", "?"})),
+    target_formats=FORMATS,
     case_groups={"kind": {case: name for name, cases in _GROUPS.items() for case in cases}},
     logical_form=_logical_form,
 )

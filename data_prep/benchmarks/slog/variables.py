@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
 from data_prep.base.pairs import Pair, Sentence, target_words
-from data_prep.benchmarks.cogs.terms import DEFINITE, MODIFIER, ROLES, Term, written
+from data_prep.benchmarks.cogs.terms import MODIFIER, ROLES, Term, written
+from data_prep.benchmarks.slog.nodes import Node, read_form
 from data_prep.formats import UNCONVERTED
 from data_prep.words.lexicon import always_beside
 
@@ -25,31 +25,10 @@ def find_lemmas(training: Sequence[Pair]) -> dict[str, str]:
     return lemmas
 
 
-class _Node(NamedTuple):
-    word: str
-    definite: bool
-    links: list[tuple[Sentence, "_Node"]]
-
-
-def _node(tokens: list[str]) -> _Node:
-    """Takes it off the end of the reversed tokens."""
-    definite = tokens[-1] == DEFINITE and bool(tokens.pop())
-    node = _Node(tokens.pop(), definite, [])
-    while tokens[-1:] == ["," if node.links else "("]:
-        tokens.pop()
-        role = tuple(iter(tokens.pop, "="))
-        if not (len(role) == 1 or role[:2] == (MODIFIER, ".")):
-            raise ValueError("no role")
-        node.links.append((role, _node(tokens)))
-    if node.links and tokens.pop() != ")":
-        raise ValueError("an open bracket")
-    return node
-
-
-def _terms(root: _Node, source: Sentence, lemmas: Sentence) -> list[Term]:
+def _terms(root: Node, source: Sentence, lemmas: Sentence) -> list[Term]:
     terms = []
 
-    def argument(node: _Node, start: int = 0) -> str:
+    def argument(node: Node, start: int = 0) -> str:
         if node.word == "?" or (node.word[0].isupper() and not has_an_article(node.word)):
             if node.links or node.definite:
                 raise ValueError("a name is a constant")
@@ -74,9 +53,8 @@ def _terms(root: _Node, source: Sentence, lemmas: Sentence) -> list[Term]:
 
 def with_variables(target: Sentence, source: Sentence, lemmas: Mapping[str, str]) -> Sentence:
     """A variable is the place of its word in the source. What is no such form stays unconverted."""
-    tokens = list(reversed(target))
     try:
-        terms = _terms(_node(tokens), source, tuple(map(lemmas.get, source, source)))
+        terms = _terms(read_form(target), source, tuple(map(lemmas.get, source, source)))
     except (IndexError, ValueError, RecursionError):
         terms = []
-    return written(terms) if terms and not tokens else (UNCONVERTED, *target)
+    return written(terms) if terms else (UNCONVERTED, *target)

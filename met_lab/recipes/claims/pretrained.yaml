@@ -1,0 +1,9 @@
+title: Span substitution and MET on a pretrained model
+seeds: 3
+grids:
+  - benchmark: geoquery/query
+    model: pretrained
+    --pretrained: google-t5/t5-small
+    augment: [none, spans]
+    method: [baseline, met]
+    --met-bf16: true

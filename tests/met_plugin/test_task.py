@@ -38,6 +38,16 @@ def test_batches_are_drawn_anew_each_epoch_and_hold_every_row():
     assert not grouping(2, seed=1) & grouping(1, seed=2)
 
 
+def test_a_length_pool_sorts_each_run_of_the_shuffled_rows():
+    plain, pooled = (
+        build(tiny("met_lstm"), f"--length-pool {rows}").task.dataset("train") for rows in (0, 32)
+    )
+    shuffled, order = plain.ordered_indices().tolist(), pooled.ordered_indices().tolist()
+    runs = (shuffled[start : start + 32] for start in range(0, len(shuffled), 32))
+    assert order == [row for run in runs for row in sorted(run, key=plain.tgt_sizes.item)]
+    assert order != shuffled
+
+
 def negatives_by_row(task_name, workers):
     """For two epochs of the real train_step: row -> (source, negative), as words."""
     built = build(tiny("met_lstm"), "--criterion met", task=task_name)

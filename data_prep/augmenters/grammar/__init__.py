@@ -61,7 +61,7 @@ def _grammar(request: Request, *, copies: Copies = 2) -> Augmented:
     distinct = request.distinct_pairs()
     wanted = copies * len(distinct)
     check_row_count(len(request.pairs) + wanted)
-    request.progress("grammar: finding rules")
+    request.progress("grammar: finding rules, which can take minutes")
     grammar = induce_grammar(distinct, request.lexicon, request.classes)
     try:
         sampled = list(sample_pairs(grammar, distinct, wanted, request))

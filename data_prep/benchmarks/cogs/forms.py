@@ -13,6 +13,9 @@ def _can_join(target: Sentence) -> bool:
 
 
 _CAVEAT = "the {} target format was written with knowledge of COGS"
+_TREE = TargetFormat(
+    to_tree, partial(exactly_decoded, to_tree, from_tree), caveat=_CAVEAT.format("tree")
+)
 FORMATS = {
     "plain": TargetFormat(join=joined, can_join=_can_join),
     "short": TargetFormat(
@@ -22,14 +25,11 @@ FORMATS = {
         can_join=_can_join,
         caveat=_CAVEAT.format("short"),
     ),
-    "tree": TargetFormat(
-        to_tree,
-        partial(exactly_decoded, to_tree, from_tree),
-        caveat=_CAVEAT.format("tree"),
-    ),
+    "tree": _TREE,
     "flat": TargetFormat(
         to_flat,
         partial(exactly_decoded, to_flat, from_flat),
         caveat=_CAVEAT.format("flat") + ", and leaves the nesting to its converter",
+        bracketed=_TREE,
     ),
 }

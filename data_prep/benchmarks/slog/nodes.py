@@ -45,5 +45,7 @@ def read_form(target: Sentence) -> Node:
 
 
 def written_form(node: Node) -> Sentence:
-    inside = [token for role, child in node.links for token in (",", *role, "=", *written_form(child))]
+    inside = [
+        token for role, child in node.links for token in (",", *role, "=", *written_form(child))
+    ]
     return (*node.head, "(", *inside[1:], ")") if inside else node.head

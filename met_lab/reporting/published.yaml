@@ -149,14 +149,17 @@ tables:
       - [scan/around_twice, embedding_attention, none, baseline, 8.78, 2.48]
       - [scan/around_twice, embedding_attention, artificial, baseline, 5.53, 2.12, {variants: 100}]
 
-# As Jiang et al. 2022 quote them (Tables 2 to 5); SpanSub and GeoQuery, from Li, Wei and Lian 2023.
+# As Jiang et al. 2022 quote them (Tables 2 to 5); SpanSub and GeoQuery, from Li, Wei and Lian 2023;
+# SLOG, from Li et al. 2023.
 other_methods:
   cogs: Lex Learn 82.0
+  slog: a Transformer 28.7, AM-Parser 70.8, T5-base 72.7
   scan/jump: GECA 87, Recombine 88.0, T5-11B 98.3, CGPS 98.8, LANE 100
   scan/around_right: T5-11B 49.2, GECA 82, CGPS 83.2, LANE 100
   scan/dax: GECA 6.31, Recombine 7.85
   scan/mcd1: T5-11B 7.9, SpanSub 63.4, AuxSeq 99.9, LANE 100
   scan/mcd2: T5-11B 2.4, SpanSub 72.9, AuxSeq 90.1, LANE 100
   scan/mcd3: T5-11B 16.8, SpanSub 74.0, AuxSeq 98.2, LANE 100
-  geoquery/query: a copying LSTM 58.6, with GECA 60.6, SUBS 77.7, LexSym 80.2, SpanSub 81.4
+  geoquery/query: a copying LSTM 58.6, with GECA 60.6, SUBS 77.7, LexSym 80.2, SpanSub 81.4;
+    BART 71.9, with SpanSub 89.5
   geoquery/question: a copying LSTM 75.2, with GECA 76.8, SUBS 80.5, LexSym 81.6, SpanSub 82.4

@@ -32,5 +32,9 @@ def on_trees(apply: Callable[[Request], Augmented], request: Request) -> Augment
     brackets = Brackets([pair.target for pair in trees])
     augmented = apply(replace(request, pairs=trees, target_format=tree, brackets=brackets))
     pairs = list(_converted(augmented.pairs, tree, flat))
-    augmented.facts["new_rows"] -= len(augmented.pairs) - len(pairs)
-    return replace(augmented, pairs=pairs)
+    left_out = len(augmented.pairs) - len(pairs)
+    kept = augmented.facts["new_rows"] - left_out
+    if not kept:
+        raise InputError(f"{request.name} adds nothing: the target format holds none of its pairs")
+    facts = augmented.facts | {"new_rows": kept, "rows_left_out": left_out}
+    return replace(augmented, pairs=pairs, facts=facts)

@@ -26,6 +26,7 @@ _FEW_ROWS = 3_000
 _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
 # Our values of these flags are dropped when their owner is replaced, as fairseq would refuse them.
 _OWNED = {
+    ("--task", "met_translation"): "--length-pool",
     ("--optimizer", "adam"): "--adam-betas --adam-eps",
     ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
 }
@@ -163,6 +164,9 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
             if layer.get("train", {}).get(owner, kind) != kind:
                 for flag in owned.split():
                     stages["train"].pop(flag, None)
+        if "--max-output-length" in layer.get("generate", {}):  # These two would override it.
+            stages["generate"].pop("--max-len-a", None)
+            stages["generate"].pop("--max-len-b", None)
         for stage, flags in layer.items():
             stages[stage] = overridden(stages[stage], flags)
     if stages["train"].get("--lexicon-copy"):

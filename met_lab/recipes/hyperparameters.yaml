@@ -228,12 +228,19 @@
 # No training target of SLOG is four times as long as its source, and a lost output often loops.
 - when: {benchmark: slog, model: [transformer, transformer_copy, lstm, lstm_copy]}
   generate: {--max-len-a: 5, --max-len-b: 10}
-- when: {size: small, benchmark: slog, model: [transformer, transformer_copy, lstm, lstm_copy]}
-  train: {--batch-size: 32, --length-pool: 256, --clip-norm: 1, --save-interval-updates: 25% of updates}
 - when: {size: small, benchmark: slog, model: [lstm, lstm_copy]}
-  train: {--bidirectional: true, --hidden-dim: 256, --max-update: 2400, --dropout: 0.1, --weight-decay: 0.05}
+  train:
+    --bidirectional: true
+    --hidden-dim: 256
+    --batch-size: 32
+    --length-pool: 256
+    --max-update: 2400
+    --save-interval-updates: 25% of updates
+    --dropout: 0.1
+    --clip-norm: 1
+    --weight-decay: 0.05
 # Jiang's rule leaves out the irregular verbs.
-- when: {benchmark: slog, model: [transformer_copy, lstm_copy]}
+- when: {benchmark: slog, model: [transformer_copy, lstm_copy], augment: [none, spans, grammar]}
   prepare: {lexicon_rule: alignment}
 - when: {size: small, benchmark: slog, augment: grammar}
   prepare: {copies: 1}
@@ -257,12 +264,10 @@
     --final-lr-scale: 0.05
     --batch-size-valid: 32
   generate: {--batch-size: 64}
-# Its passes compute the padding too, which would be two fifths of a random batch.
 - when: {model: pretrained, size: small}
-  train:
-    --batch-size: 16
-    --length-pool: 128
-    --max-update: 240
-    --save-interval-updates: 25% of updates
+  train: {--batch-size: 16, --max-update: 2000, --save-interval-updates: 25% of updates}
+# Its passes compute the padding too, which would be two fifths of a random batch.
+- when: {model: pretrained, size: small, rows: few}
+  train: {--max-update: 240, --length-pool: 128}
 - when: {model: pretrained, size: paper}
   train: {--batch-size: 64, --max-update: 10000, --lr: 3.0e-4}

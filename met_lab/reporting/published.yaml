@@ -153,7 +153,7 @@ tables:
 # SLOG, from Li et al. 2023.
 other_methods:
   cogs: Lex Learn 82.0
-  slog: a Transformer 28.7, AM-Parser 70.8, T5-base 72.7
+  slog: by the official metric, a Transformer 28.7 and T5-base 72.7
   scan/jump: GECA 87, Recombine 88.0, T5-11B 98.3, CGPS 98.8, LANE 100
   scan/around_right: T5-11B 49.2, GECA 82, CGPS 83.2, LANE 100
   scan/dax: GECA 6.31, Recombine 7.85

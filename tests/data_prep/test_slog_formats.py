@@ -54,6 +54,7 @@ def test_worked_examples(plain, tree, flat):
         ("flat", "elk hum agent )"),
         ("flat", "elk hum"),
         ("flat", ""),
+        ("flat", "elk ( " * 40 + "_" + " try agent xcomp hum )" * 40),
     ],
 )
 def test_no_output_is_repaired(name, output):
@@ -86,7 +87,15 @@ def test_an_augmenter_of_trees_sees_trees_and_the_model_only_what_flat_can_hold(
 
     augmented = on_trees(augment, flat_request(ROWS[0][2]))
     assert [pair.target for pair in augmented.pairs] == [tokens(row[2]) for row in ROWS[:2]]
-    assert augmented.facts == {"new_rows": 1}
+    assert augmented.facts == {"new_rows": 1, "rows_left_out": 2}
+
+
+def test_an_augmenter_whose_pairs_are_all_left_out_is_refused():
+    def augment(request):
+        return request.with_new([Pair.of("b", "hum ( agent )")], "")
+
+    with pytest.raises(InputError, match="spans adds nothing"):
+        on_trees(augment, flat_request("hum"))
 
 
 def test_joined_rows_are_no_trees():

@@ -8,6 +8,7 @@ from data_prep.base.errors import InputError
 from met_lab.cli import app
 from met_lab.experiment.flags import parse_flags
 from met_lab.experiment.recipes import shipped_recipes
+from met_lab.experiment.rules import load_rules, resolve
 from met_lab.reporting.published import _figures, figure_for
 from tests.helpers import ROOT, planned, words
 
@@ -234,6 +235,15 @@ def test_a_rule_may_still_define_a_method_and_a_criterion_may_follow_the_dashes(
     assert with_rules(rule)[0].setting["method"] == "baseline"
     (run,) = planned(**TOY, flags="--criterion met --met-weight 2")
     assert run.label == "toy lstm met --criterion met --met-weight 2 seed 1"
+
+
+def test_slogs_defaults_give_way_to_the_users_task_and_length():
+    (ours,) = planned("slog", model="lstm")
+    assert "--length-pool" in ours.options.train and "--max-len-a" in ours.options.generate
+    flags = {"--task": "translation", "--max-output-length": 50}
+    stages = resolve(load_rules(), ours.setting | flags)
+    assert "--length-pool" not in stages["train"]
+    assert not {"--max-len-a", "--max-len-b"} & stages["generate"].keys()
 
 
 def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():

@@ -29,6 +29,8 @@ _GROUPS = {
     ],
 }
 
+_SYNTAX = frozenset({"in", "on", "beside", "that", "?", "The", "the", "to"})
+
 
 def _file(name: str) -> Path:
     return PublicFile(f"slog/{name}", _SHA256[name], f"{_URL}/data/{name}").fetch()
@@ -61,7 +63,7 @@ def _logical_form(target: Sentence, source: Sentence) -> Sentence:
 _SLOG = Benchmark(
     _load,
     tag_classes,
-    Hints(max_frequency=0.5, never_mutated=frozenset({"in", "on", "beside", "that", "?"})),
+    Hints(max_frequency=0.5, never_mutated=_SYNTAX),
     target_formats=FORMATS,
     case_groups={"kind": {case: name for name, cases in _GROUPS.items() for case in cases}},
     logical_form=_logical_form,

@@ -7,7 +7,7 @@ from itertools import chain
 from data_prep.base.pairs import Sentence
 from data_prep.benchmarks.cogs.terms import MODIFIER, ROLES
 from data_prep.benchmarks.slog.nodes import Node, read_form, take_head, written_form
-from data_prep.formats import TargetFormat, exactly_decoded
+from data_prep.formats import TARGET_FORMATS, TargetFormat, exactly_decoded
 
 _GAP = Node("_", False, [])
 _PREPOSITIONS = ("in", "on", "beside")
@@ -105,7 +105,7 @@ def _format(
 _CAVEAT = "the {} target format was written with knowledge of SLOG"
 _TREE = _format(_nested, _take_nested, _CAVEAT.format("tree"))
 FORMATS = {
-    "plain": TargetFormat(),
+    **TARGET_FORMATS,
     "tree": _TREE,
     "flat": _format(
         _flat, _take_clause, _CAVEAT.format("flat") + ", and leaves most nesting to its converter"

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from data_prep.base.limits import MAX_SENTENCE_TOKENS
 from data_prep.base.pairs import Sentence
 from data_prep.benchmarks.cogs.terms import DEFINITE, MODIFIER
 
@@ -48,4 +49,6 @@ def written_form(node: Node) -> Sentence:
     inside = [
         token for role, child in node.links for token in (",", *role, "=", *written_form(child))
     ]
+    if len(inside) > MAX_SENTENCE_TOKENS:  # Each infinitive can double it.
+        raise ValueError("too long")
     return (*node.head, "(", *inside[1:], ")") if inside else node.head

@@ -44,7 +44,9 @@ def test_every_published_figure_has_a_run_in_a_shipped_recipe():
 def test_fairseq_takes_every_recipes_flags(size):
     runs = [run for name in shipped_recipes() for run in recipe_runs(name, size=size)]
     for run in {str(run.options.train): run for run in runs}.values():
-        assert parsed(run.train_command()[1:])["arch"].endswith("_small") == (size == "small")
+        arch = parsed(run.train_command()[1:])["arch"]
+        # A pretrained model has the size of its checkpoint.
+        assert arch == "pretrained" or arch.endswith("_small") == (size == "small")
 
 
 @pytest.mark.parametrize(

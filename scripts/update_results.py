@@ -24,7 +24,7 @@ def _cells(row: dict[str, Any]) -> list[str]:
     return [
         row["data"],
         row["name"].replace(" baseline", "").replace("target_format", "in format"),
-        f"{number('mean')} ± {number('std')}",
+        " ± ".join(filter(None, (number("mean"), number("std")))),
         number("last_mean"),
         str(row["n"]),
         gain,

@@ -240,10 +240,13 @@
     --clip-norm: 1
     --weight-decay: 0.05
 # Jiang's rule leaves out the irregular verbs.
-- when: {benchmark: slog, model: [transformer_copy, lstm_copy], augment: [none, spans, grammar]}
+- when: {benchmark: slog, model: [transformer_copy, lstm_copy], augment: [none, spans*, grammar*]}
   prepare: {lexicon_rule: alignment}
-- when: {size: small, benchmark: slog, augment: grammar}
+- when: {size: small, benchmark: slog, augment: grammar*}
   prepare: {copies: 1}
+# It has about twice the rows of either augmenter alone.
+- when: {size: small, benchmark: slog, model: [lstm, lstm_copy], augment: grammar+spans}
+  train: {--max-update: 4800}
 - when: {size: small, benchmark: toy}
   train: {--max-update: 1000}
 # Dropout decides this task: without it, MET scored under 50 on dev.
@@ -268,6 +271,8 @@
   train: {--batch-size: 16, --max-update: 2000, --save-interval-updates: 25% of updates}
 # Its passes compute the padding too, which would be two fifths of a random batch.
 - when: {model: pretrained, size: small, rows: few}
-  train: {--max-update: 240, --length-pool: 128}
+  train: {--max-update: 480, --length-pool: 128}
+- when: {model: pretrained, size: small, rows: few, augment: none}
+  train: {--max-update: 240}
 - when: {model: pretrained, size: paper}
   train: {--batch-size: 64, --max-update: 10000, --lr: 3.0e-4}

@@ -13,5 +13,5 @@ grids:
   - benchmark: slog
     model: lstm_copy
     target_format: flat
-    augment: [spans, grammar]
+    augment: [spans, grammar, grammar+spans]
     --met-bf16: true

@@ -240,9 +240,10 @@
     --clip-norm: 1
     --weight-decay: 0.05
 # Jiang's rule leaves out the irregular verbs.
-- when: {benchmark: slog, model: [transformer_copy, lstm_copy], augment: [none, spans*, grammar*]}
+- when: {benchmark: slog, model: [transformer_copy, lstm_copy],
+    augment: [none, spans, grammar, grammar+spans]}
   prepare: {lexicon_rule: alignment}
-- when: {size: small, benchmark: slog, augment: grammar*}
+- when: {size: small, benchmark: slog, augment: [grammar, grammar+spans]}
   prepare: {copies: 1}
 # It has about twice the rows of either augmenter alone.
 - when: {size: small, benchmark: slog, model: [lstm, lstm_copy], augment: grammar+spans}

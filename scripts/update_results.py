@@ -19,11 +19,12 @@ def _cells(row: dict[str, Any]) -> list[str]:
     def number(key: str) -> str:
         return "" if row[key] is None else f"{row[key]:.1f}"
 
+    name = row["name"].replace(" baseline", "").replace("target_format", "in format")
     paired = row["test"] == "paired t"
     gain = "{gain:+.1f} ({test_low:+.1f} to {test_high:+.1f})".format(**row) if paired else ""
     return [
         row["data"],
-        row["name"].replace(" baseline", "").replace("target_format", "in format"),
+        name.replace("control_of", "as control of"),
         " ± ".join(filter(None, (number("mean"), number("std")))),
         number("last_mean"),
         str(row["n"]),

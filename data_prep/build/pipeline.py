@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from data_prep.augmenters import find_augmenters
+from data_prep.augmenters import find_augmenters, wants_alignment
 from data_prep.augmenters.base import Request, check_row_count
 from data_prep.augmenters.on_trees import on_trees
 from data_prep.base.errors import InputError
@@ -110,8 +110,8 @@ def build_dataset(options: PrepareOptions, progress: Progress = lambda step: Non
 def _lexicon_rule(options: PrepareOptions, benchmark: Benchmark) -> str:
     if options.lexicon or options.lexicon_rule:
         return options.lexicon_rule or "given"
-    aligns = any(each.wants_alignment for each in find_augmenters(options.augment).values())
-    return "alignment" if aligns and not options.benchmark else benchmark.hints.lexicon_rule
+    aligns = wants_alignment(options.augment) and not options.benchmark
+    return "alignment" if aligns else benchmark.hints.lexicon_rule
 
 
 def _naming(malformed: dict[int, Pair]) -> str:

@@ -34,6 +34,9 @@ def run_command(
         str | None, option("baseline, met, met_meta, maml, met_maml; or A,B.", panel=_GRID)
     ] = None,
     size: Annotated[str | None, option("small (for a CPU) or paper.", panel=_GRID)] = None,
+    control: Annotated[
+        bool, option("Also run each augmenter's recipe without it.", "--control", panel=_GRID)
+    ] = False,
     seeds: Annotated[int | None, option("How many seeds each setting gets.", panel=_GRID)] = None,
     recipe: Annotated[
         str | None, option("A name from `met recipes`, or a file.", panel=_GRID)
@@ -60,7 +63,7 @@ def run_command(
     words = list(arguments or [])
     benchmark = words.pop(0) if words and not words[0].startswith("--") else None
     given |= {"benchmark": benchmark, "model": model, "method": method, "size": size}
-    given["pretrained"] = pretrained
+    given |= {"pretrained": pretrained, "control": control}
     grid: dict[str, Any] = {k: v.split(",") if k in _LISTS else v for k, v in given.items() if v}
     values: dict[str, Any] = {}
     for name, value in assignments(own):

@@ -11,7 +11,7 @@ from data_prep.build.options import PrepareOptions, flag
 from met_lab.experiment import identity, labels
 from met_lab.experiment.flags import Flags, canonical, check_search, with_shares_resolved
 from met_lab.experiment.identity import Fingerprints, digest
-from met_lab.experiment.recipes import RUN_AXES, Cell, Setting
+from met_lab.experiment.recipes import CONTROL, CONTROL_OF, RUN_AXES, Cell, Setting
 from met_lab.experiment.record import Options, Plugins, Run
 from met_lab.experiment.rules import DEFINITIONS, Rule, check_conditions, known_values, resolve
 
@@ -84,6 +84,25 @@ def _completed(cells: Iterable[Cell], rules: Sequence[Rule]) -> list[Cell]:
     return kept
 
 
+def _control(setting: Setting, rules: Sequence[Rule]) -> Setting:
+    """It is marked as one only if it differs from an ordinary run without augmentation."""
+    plain = {k: v for k, v in setting.items() if not unmet_need(k, "none")} | {"augment": "none"}
+    marked = plain | {CONTROL_OF: setting["augment"]}
+    return plain if resolve(rules, marked) == resolve(rules, plain) else marked
+
+
+def _with_controls(cells: Sequence[Cell], rules: Sequence[Rule]) -> Iterator[Cell]:
+    asking = [cell for cell in cells if cell.setting.get(CONTROL)]
+    if asking and all(cell.setting["augment"] == "none" for cell in asking):
+        raise InputError(with_place("--control needs --augment", asking[0].places))
+    for given, places in cells:
+        setting = {name: value for name, value in given.items() if name != CONTROL}
+        if given.get(CONTROL):
+            with _placed(places):
+                yield Cell(_control(setting, rules), places)
+        yield Cell(setting, places)
+
+
 def _overrides(rules: Sequence[Rule], setting: Setting, stages: Mapping[str, Flags]) -> Flags:
     usual = resolve([rule for rule in rules if not rule.is_the_users], setting)
     return {
@@ -146,6 +165,7 @@ def plan_runs(cells: Iterable[Cell], rules: Sequence[Rule], seeds: int, out: Pat
     out, now = out.resolve(), Fingerprints()
     if ":" in str(out):
         raise InputError(f"{out}: fairseq reads a colon in a data path as a list; rename it")
-    firsts = [_first_run(cell, rules, out, now) for cell in _completed(cells, rules)]
+    cells = _with_controls(_completed(cells, rules), rules)
+    firsts = [_first_run(cell, rules, out, now) for cell in cells]
     distinct = {run.folder: run for run in firsts}.values()
     return [run.model_copy(update={"seed": n}) for run in distinct for n in range(1, seeds + 1)]

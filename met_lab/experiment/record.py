@@ -13,6 +13,7 @@ from data_prep.base.validation import Frozen
 from data_prep.build.options import PrepareOptions, flag
 from met_lab.experiment.flags import Flags, as_words
 from met_lab.experiment.identity import Fingerprints, Identity, digest, user_dir
+from met_lab.experiment.recipes import CONTROL_OF
 
 # fairseq seeds each update with seed + update, so near seeds would share their random numbers.
 SEED_SPACING = 1_000_000
@@ -80,7 +81,8 @@ class Run(Record):
     def cell_label(self) -> str:
         usual = [self.data, *(self.setting[axis] for axis in ("model", "augment", "method"))]
         given = self.overrides | self.setting
-        shown = [k for k in given if k in ("target_format", "variants") or re.search(r"^--|\.", k)]
+        named = "target_format", "variants", CONTROL_OF
+        shown = [k for k in given if k in named or re.search(r"^--|\.", k)]
         extra = as_words({name: given[name] for name in shown})
         return " ".join([*(part for part in usual if part != "none"), *extra])
 

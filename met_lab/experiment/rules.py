@@ -6,14 +6,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data_prep.augmenters import AUGMENTERS
+from data_prep.augmenters import AUGMENTERS, unmet_need, wants_alignment
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import Registry
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.build.options import COLUMN_OPTIONS, checked_option
 from data_prep.readers import Columns, read_pairs
 from met_lab.experiment.flags import Flags, by_stage, check_flag
-from met_lab.experiment.recipes import RUN_AXES, SHIPPED, Setting, option_name, overridden
+from met_lab.experiment.recipes import (
+    CONTROL_OF,
+    RUN_AXES,
+    SHIPPED,
+    Setting,
+    option_name,
+    overridden,
+)
 from met_lab.experiment.yaml_files import Node, read_yaml
 
 DEFAULTS = SHIPPED / "hyperparameters.yaml"
@@ -47,8 +54,10 @@ class Rule(NamedTuple):
     is_the_users: bool = False
 
     def fits(self, setting: Setting) -> bool:
-        """A user's own data is the benchmark `own`."""
+        """A user's own data is the benchmark `own`. A control follows its augmenter's rules."""
         facts = {"benchmark": "own", "target_format": "plain", **setting}
+        if CONTROL_OF in setting:
+            facts["augment"] = setting[CONTROL_OF]
         if "rows" in self.when:
             facts["rows"] = "few" if _has_few_rows(setting) else "many"
         return all(
@@ -153,6 +162,14 @@ def check_conditions(rules: Sequence[Rule], settings: Sequence[Setting]) -> None
                     )
 
 
+def _as_a_control(options: Flags, augment: str) -> Flags:
+    """Without the augmenter's options, but with the lexicon that it would bring."""
+    kept = {name: value for name, value in options.items() if not unmet_need(name, "none")}
+    if wants_alignment(augment) and not any(map(kept.get, ("benchmark", "lexicon"))):
+        kept.setdefault("lexicon_rule", "alignment")
+    return kept
+
+
 def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
     """Each stage's options and flags: those of the rules, and then the setting's own."""
     fitting = [rule for rule in rules if rule.fits(setting)]
@@ -169,6 +186,8 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
             stages["generate"].pop("--max-len-b", None)
         for stage, flags in layer.items():
             stages[stage] = overridden(stages[stage], flags)
+    if augment := stages["prepare"].pop(CONTROL_OF, None):
+        stages["prepare"] = _as_a_control(stages["prepare"], augment)
     if stages["train"].get("--lexicon-copy"):
         stages["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
     if stages["train"].get("--store-ema") and "--ema-decay" not in stages["train"]:

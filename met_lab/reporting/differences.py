@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from data_prep.augmenters.base import STRICT
+from met_lab.experiment.flags import canonical
+from met_lab.experiment.recipes import CONTROL_OF
 from met_lab.experiment.record import AXES
 from met_lab.experiment.results import EXTERNAL
 from met_lab.reporting import statistics
@@ -74,12 +76,17 @@ def _fits(row: Row, other: Row) -> bool:
         return other.first.data_hashes == row.first.data_hashes and not clash
     if "augment" in same:
         return other.options.items() < row.options.items()
-    return other.setting["augment"] == "none" and other.options.items() <= row.options.items()
+    options = dict(other.options)
+    # Augmenters with one recipe share a control, which is named after only one of them.
+    if canonical(other.first.options.train) == canonical(row.first.options.train):
+        options.pop(CONTROL_OF, None)
+    return other.setting["augment"] == "none" and options.items() <= row.options.items()
 
 
 def _baseline(row: Row, rows: Sequence[Row]) -> Row | None:
     """For a method, plain training on the same data with the same flags. For a baseline, the
-    nearest one with fewer options or without augmentation. For another system, the first."""
+    nearest one with fewer options or without augmentation, so its control if it has one. For
+    another system, the first."""
     fitting = [other for other in rows if _fits(row, other)]
     if row.setting["method"] == EXTERNAL:
         return next(iter(fitting), None)

@@ -4,3 +4,4 @@ grids:
   - benchmark: scan/jump
     model: lstm
     augment: geca
+    control: true

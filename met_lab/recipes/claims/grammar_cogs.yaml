@@ -5,3 +5,4 @@ grids:
     model: transformer
     target_format: tree
     augment: grammar
+    control: true

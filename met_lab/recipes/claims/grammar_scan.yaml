@@ -4,3 +4,4 @@ grids:
   - benchmark: [scan/around_twice, scan/mcd1, scan/mcd2, scan/mcd3, scan/length]
     model: transformer
     augment: grammar
+    control: true

@@ -4,6 +4,7 @@ grids:
   - benchmark: [scan/mcd1, scan/mcd2, scan/mcd3]
     model: lstm_copy
     augment: spans
+    control: true
   - benchmark: scan/mcd1
     model: lstm_copy
     augment: spans

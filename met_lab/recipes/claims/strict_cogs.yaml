@@ -5,3 +5,4 @@ grids:
     model: transformer
     target_format: flat
     augment: oversample+concat
+    control: true

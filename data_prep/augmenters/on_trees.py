@@ -16,7 +16,7 @@ def _converted(pairs: Iterable[Pair], old: TargetFormat, new: TargetFormat) -> I
     for pair in pairs:
         with suppress(IndexError, ValueError, RecursionError):
             target = old.decode(pair.target, pair.source)
-            encoded = new.encode(target)
+            encoded = new.encoded(target, pair.source)
             if target[0] != UNCONVERTED and new.decode(encoded, pair.source) == target:
                 yield pair._replace(target=encoded)
 

@@ -54,7 +54,8 @@ class PrepareOptions(Frozen):
         bool, _help(_OWN, "Split targets like f(g(x)); they are joined again for scoring.")
     ] = False
     target_format: Annotated[
-        str | None, _help(_AUGMENT, "plain, tree or flat for COGS and SLOG, or short for COGS.")
+        str | None,
+        _help(_AUGMENT, "plain; tree or flat for COGS and SLOG; short for COGS; marked for SCAN."),
     ] = None
     lexicon: Annotated[Path | None, _help(_OWN, "Lines of: source word, tab, target token.")] = None
     lexicon_rule: Annotated[

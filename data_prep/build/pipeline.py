@@ -127,7 +127,7 @@ def check_reversible(pairs: list[Pair], name: str, target_format: TargetFormat) 
     """A benchmark's format is made for its own rows, and may not fit the user's."""
     for number, (source, target, _) in enumerate(pairs, 1):
         with suppress(IndexError, ValueError, RecursionError):
-            restored = target_format.decode(target_format.encode(target), source)
+            restored = target_format.decode(target_format.encoded(target, source), source)
             if restored == target_format.respaced(target):
                 continue
         raise InputError(
@@ -137,7 +137,7 @@ def check_reversible(pairs: list[Pair], name: str, target_format: TargetFormat) 
 
 
 def _formatted(subset: str, pairs: list[Pair], target_format: TargetFormat) -> list[Pair]:
-    formatted = [pair._replace(target=target_format.encode(pair.target)) for pair in pairs]
+    formatted = [p._replace(target=target_format.encoded(p.target, p.source)) for p in pairs]
     for pair in formatted:
         if len(pair.target) > MAX_SENTENCE_TOKENS:
             raise InputError(

@@ -52,6 +52,11 @@ class TargetFormat(NamedTuple):
     respaced: Callable[[Sentence], Sentence] = tuple
     # If it leaves out brackets: the format that has them, for augmenters that work on trees.
     bracketed: "TargetFormat | None" = None
+    # Adds to an encoded target what only its source tells.
+    mark: Callable[[Sentence, Sentence], Sentence] = lambda encoded, source: encoded
+
+    def encoded(self, target: Sentence, source: Sentence) -> Sentence:
+        return self.mark(self.encode(target), source)
 
 
 TARGET_FORMATS = {

@@ -149,6 +149,8 @@
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/around_right}
   prepare: {variants: 250}
   train: {--max-update: 8000}
+- when: {size: small, model: embedding_attention, benchmark: scan/around_twice, target_format: marked}
+  train: {--max-update: 2000}
 # Tuned on jump. Large embeddings drift less, so a verb seen only alone stays like the others.
 - when: {size: small, model: transformer, benchmark: scan/*, augment: [none, prim2primx]}
   train:

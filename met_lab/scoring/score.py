@@ -80,15 +80,15 @@ def score_plain(path: Path, folder: PreparedFolder, subset: str, brief: bool = F
     """Score any system's outputs, one a line, in the format of the data as it was given."""
     predictions = from_plain_file(path, folder, subset)
     conditions = dict.fromkeys(("select", "format", "beam", "search"), _UNKNOWN)
-    encode = target_format_of(folder).encode
+    encode = target_format_of(folder).encoded
 
-    def encoded(output: str) -> str:
+    def encoded(output: str, source: str) -> str:
         try:
-            return " ".join(encode(tuple(output.split())))
+            return " ".join(encode(tuple(output.split()), tuple(source.split())))
         except (InputError, IndexError, ValueError, KeyError, RecursionError):
             return output  # It is no target of this format.
 
-    outputs = [encoded(row.output) for row in predictions]
+    outputs = [encoded(row.output, row.source) for row in predictions]
     return _score(predictions, outputs, folder, subset, conditions, [], brief)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from data_prep.base.pairs import Corpus, Pair, renamed
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark, Hints
 from data_prep.benchmarks.downloads import PublicFile
+from data_prep.benchmarks.scan.forms import FORMATS
 from data_prep.benchmarks.scan.grammar import DIRECTIONS, VERBS, all_commands
 from data_prep.readers import read_pairs
 
@@ -103,7 +104,7 @@ def _add(split: str, load: Callable[[], Corpus], new_verb: bool = False) -> None
         max_frequency=0.5 if new_verb else 0.9,
         pool_names=dict.fromkeys(VERBS, "action") | dict.fromkeys(DIRECTIONS, "dir"),
     )
-    BENCHMARKS.add(f"scan/{split}", Benchmark(load, hints=hints), __name__)
+    BENCHMARKS.add(f"scan/{split}", Benchmark(load, hints=hints, target_formats=FORMATS), __name__)
 
 
 _add("jump", partial(_new_primitive, "jump"), new_verb=True)

@@ -65,7 +65,7 @@ def is_primitive_error(
     output: Sequence[str], reference: Sequence[str], primitives: Container[str]
 ) -> bool:
     """The right structure with wrong primitives in it (Jiang et al., Table 8)."""
-    return len(output) == len(reference) and all(
-        produced == wanted or (produced in primitives and wanted in primitives)
-        for produced, wanted in zip(output, reference, strict=True)
-    )
+    if len(output) != len(reference):
+        return False
+    swaps = [pair for pair in zip(output, reference, strict=True) if pair[0] != pair[1]]
+    return bool(swaps) and all(token in primitives for pair in swaps for token in pair)

@@ -89,7 +89,13 @@ def score_plain(path: Path, folder: PreparedFolder, subset: str, brief: bool = F
             return output  # It is no target of this format.
 
     outputs = [encoded(row.output, row.source) for row in predictions]
-    return _score(predictions, outputs, folder, subset, conditions, [], brief)
+    rows = zip(predictions, folder.lines(subset, TARGET), strict=True)
+    unconverted = sum(row.output == target and not row.correct for row, target in rows)
+    warnings = [
+        f"{unconverted:,} outputs are in the folder's target format, and count as wrong; "
+        "--plain takes them as the data gives them"
+    ] * bool(unconverted)
+    return _score(predictions, outputs, folder, subset, conditions, warnings, brief)
 
 
 def _score(

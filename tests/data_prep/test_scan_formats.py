@@ -35,15 +35,16 @@ def test_every_command_comes_back():
     check_reversible(all_commands(), "marked", MARKED)
 
 
-@pytest.mark.parametrize("output", ["", "L L", "L L |", "L | L", "L | L | |", "L |", "L | L | L |"])
+@pytest.mark.parametrize("output", ["L L", "L L |", "L | L", "L | L | |"])
 def test_wrong_marks_are_not_repaired(output):
     pair, marked = with_marks("turn left twice", output)
     assert MARKED.decode(marked, pair.source)[0] == UNCONVERTED
 
 
-def test_a_wrong_action_stays_wrong():
-    pair, marked = with_marks("turn left twice", "L | R |")
-    assert MARKED.decode(marked, pair.source) == ("L", "R")
+@pytest.mark.parametrize("output", ["L | R |", "", "L |", "L | L | L |"])
+def test_wrong_actions_come_back_without_their_marks(output):
+    pair, marked = with_marks("turn left twice", output)
+    assert MARKED.decode(marked, pair.source) == pair.target
 
 
 def test_a_row_that_is_not_scans_is_refused():
@@ -60,3 +61,9 @@ def test_another_systems_outputs_need_no_marks(tmp_path):
     (tmp_path / "outputs.txt").write_text("\n".join(["I_WALK", *outputs]))
     score = met_lab.score(tmp_path / "outputs.txt", data=data.path, plain=True)
     assert score.correct == score.total - 1
+    assert not score.warnings
+
+    (tmp_path / "outputs.txt").write_text("\n".join(data.lines("test", "tgt")))
+    score = met_lab.score(tmp_path / "outputs.txt", data=data.path, plain=True)
+    assert score.errors == {"primitive": 0, "structural": 100}
+    assert "in the folder's target format" in score.warnings[0]

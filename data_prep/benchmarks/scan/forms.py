@@ -1,9 +1,7 @@
 """SCAN's target formats."""
 
-from functools import partial
-
 from data_prep.base.pairs import Sentence
-from data_prep.formats import TARGET_FORMATS, TargetFormat, exactly_decoded
+from data_prep.formats import TARGET_FORMATS, UNCONVERTED, TargetFormat
 
 _END = "|"
 _TIMES = {"twice": 2, "thrice": 3}
@@ -33,12 +31,13 @@ def _marked(target: Sentence, source: Sentence) -> Sentence:
     return marked
 
 
-def _unmarked(output: Sentence, source: Sentence) -> Sentence:
-    return tuple(token for token in output if token != _END)
-
-
 def _decoded(output: Sentence, source: Sentence) -> Sentence:
-    return exactly_decoded(partial(_marked, source=source), _unmarked, output, source)
+    """An output of the wrong length is wrong as it is, and BLEU then counts its actions alone."""
+    actions = tuple(token for token in output if token != _END)
+    try:
+        return actions if _marked(actions, source) == output else (UNCONVERTED, *actions)
+    except (IndexError, ValueError):
+        return actions
 
 
 FORMATS = TARGET_FORMATS | {

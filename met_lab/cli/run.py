@@ -35,8 +35,11 @@ def run_command(
     ] = None,
     size: Annotated[str | None, option("small (for a CPU) or paper.", panel=_GRID)] = None,
     control: Annotated[
-        bool, option("Also run each augmenter's recipe without it.", "--control", panel=_GRID)
-    ] = False,
+        bool | None,
+        option(
+            "Also run each augmenter's recipe without it.", "--control/--no-control", panel=_GRID
+        ),
+    ] = None,
     seeds: Annotated[int | None, option("How many seeds each setting gets.", panel=_GRID)] = None,
     recipe: Annotated[
         str | None, option("A name from `met recipes`, or a file.", panel=_GRID)
@@ -63,8 +66,9 @@ def run_command(
     words = list(arguments or [])
     benchmark = words.pop(0) if words and not words[0].startswith("--") else None
     given |= {"benchmark": benchmark, "model": model, "method": method, "size": size}
-    given |= {"pretrained": pretrained, "control": control}
+    given["pretrained"] = pretrained
     grid: dict[str, Any] = {k: v.split(",") if k in _LISTS else v for k, v in given.items() if v}
+    grid["control"] = control
     values: dict[str, Any] = {}
     for name, value in assignments(own):
         values.setdefault(name, []).append(value)

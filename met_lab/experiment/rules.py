@@ -162,12 +162,17 @@ def check_conditions(rules: Sequence[Rule], settings: Sequence[Setting]) -> None
                     )
 
 
-def _as_a_control(options: Flags, augment: str) -> Flags:
-    """Without the augmenter's options, but with the lexicon that it would bring."""
-    kept = {name: value for name, value in options.items() if not unmet_need(name, "none")}
-    if wants_alignment(augment) and not any(map(kept.get, ("benchmark", "lexicon"))):
-        kept.setdefault("lexicon_rule", "alignment")
-    return kept
+def with_aligned_lexicon(options: Flags) -> Flags:
+    """What the options of `met prepare` come to, with an augmenter that wants alignment."""
+    is_settled = any(map(options.get, ("benchmark", "lexicon", "lexicon_rule")))
+    return options if is_settled else options | {"lexicon_rule": "alignment"}
+
+
+def _as_a_control(stages: dict[str, Flags], augment: str) -> Flags:
+    """Without the augmenter's options, but a model that copies keeps the augmenter's lexicon."""
+    kept = {k: v for k, v in stages["prepare"].items() if not unmet_need(k, "none")}
+    copies = stages["train"].get("--lexicon-copy")
+    return with_aligned_lexicon(kept) if copies and wants_alignment(augment) else kept
 
 
 def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
@@ -187,7 +192,7 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
         for stage, flags in layer.items():
             stages[stage] = overridden(stages[stage], flags)
     if augment := stages["prepare"].pop(CONTROL_OF, None):
-        stages["prepare"] = _as_a_control(stages["prepare"], augment)
+        stages["prepare"] = _as_a_control(stages, augment)
     if stages["train"].get("--lexicon-copy"):
         stages["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
     if stages["train"].get("--store-ema") and "--ema-decay" not in stages["train"]:

@@ -61,6 +61,11 @@ def _shown(value: object) -> str:
     return "on" if value is True else "unset" if value is None or value is False else str(value)
 
 
+def _recipe(row: Row) -> tuple[Any, ...]:
+    train = row.first.options.train
+    return canonical(train), train.get("--lexicon-copy") and row.facts().get("lexicon_rule")
+
+
 def _fits(row: Row, other: Row) -> bool:
     same = {axis for axis in AXES if other.setting[axis] == row.setting[axis]}
     if other is row or other.setting["method"] != "baseline":
@@ -78,7 +83,7 @@ def _fits(row: Row, other: Row) -> bool:
         return other.options.items() < row.options.items()
     options = dict(other.options)
     # Augmenters with one recipe share a control, which is named after only one of them.
-    if canonical(other.first.options.train) == canonical(row.first.options.train):
+    if _recipe(other) == _recipe(row):
         options.pop(CONTROL_OF, None)
     return other.setting["augment"] == "none" and options.items() <= row.options.items()
 

@@ -112,7 +112,7 @@ def _notes(
         text += (
             f" {_SIGNIFICANT}: differs from its baseline at p < 0.05 ({'; '.join(tests)}), with "
             "Holm's correction in each column. A method's baseline is plain training on the same "
-            "data; an augmentation's is none."
+            "data; an augmentation's is its control, or else the row without augmentation."
         )
     yield text
     if shared := Row(options=_shared_options(findings)).options_text:

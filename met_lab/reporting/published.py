@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from met_lab.experiment.recipes import Setting
+from met_lab.experiment.recipes import CONTROL_OF, Setting
 from met_lab.reporting.rows import Row
 
 # With another value of one of these, a run is another row of a paper's table.
@@ -14,6 +14,7 @@ _DEFINING = {
     "variants": None,
     "primitives": None,
     "train": None,
+    CONTROL_OF: None,
     "target_format": "plain",
     "--met-loss": "sentence",
     "--met-weight": None,

@@ -10,12 +10,14 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import RECOMBINING, STRICT
 from data_prep.base.errors import InputError
 from data_prep.build.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
 from met_lab.experiment.flags import as_words, canonical
 from met_lab.experiment.record import AXES
 from met_lab.experiment.results import EXTERNAL, FAILURE, RESULT, Result, read_result
+from met_lab.experiment.rules import with_aligned_lexicon
 
 _NOT_OPTIONS = (*AXES, "benchmark", *SUBSET_FILES, *COLUMN_OPTIONS)
 # What came of an augmenter's options, or what the options of `met prepare` already show.
@@ -73,6 +75,9 @@ class Row:
             if option not in _OUTCOMES
         }
         given = options.prepare | {k: v for k, v in result.setting.items() if k in FILE_OPTIONS}
+        augmenters_used = (AUGMENTERS.get(name) for name in self.setting["augment"].split("+"))
+        if any(each and each.wants_alignment for each in augmenters_used):
+            given = with_aligned_lexicon(given)
         in_both = options.train.keys() & options.generate.keys()
         return {
             **{k: v for k, v in given.items() if v is not False and k not in _SHOWN_ELSEWHERE},

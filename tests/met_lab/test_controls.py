@@ -25,6 +25,8 @@ def test_a_control_copies_through_its_augmenters_lexicon(monkeypatch):
     control, _ = planned(model="lstm_copy", augment="lexsym", control=True, **files)
     (plain,) = planned(model="lstm_copy", **files)
     assert (control.prepare.lexicon_rule, plain.prepare.lexicon_rule) == ("alignment", None)
+    control, _ = planned(model="lstm", augment="lexsym", control=True, **files)
+    assert [control] == planned(model="lstm", **files)
 
 
 def test_a_recipes_controls_can_be_left_out():
@@ -50,3 +52,21 @@ def test_an_augmenter_is_compared_with_the_control_that_trains_alike(tmp_path):
             tmp_path, [50, 52], flags={"--lr": rate}, named={"augment": augment}, data_hashes=hashes
         )
     assert [row["gain"] for row in rows_of(tmp_path)[2:]] == [30, 40, 30]
+
+
+def test_a_control_is_not_a_papers_baseline(tmp_path):
+    write_runs(tmp_path, [10, 12])
+    write_runs(tmp_path, [20, 22], flags={"--lr": 9}, named={"control_of": "geca"})
+    assert [row["published_mean"] for row in rows_of(tmp_path)] == [13.52, None]
+
+
+def test_an_augmenter_is_compared_with_the_control_that_copies_through_its_lexicon(tmp_path):
+    def write(scores, named, prepare=(), **changes):
+        options = {"prepare": dict(prepare), "train": {"--lexicon-copy": True}}
+        write_runs(tmp_path, scores, named=named, options=options, **changes)
+
+    write([10, 12], {}, data_hashes={"train": "plain"})
+    write([20, 22], {"control_of": "lexsym"}, {"lexicon_rule": "alignment"})
+    for augment in "concat", "lexsym":
+        write([50, 52], {"augment": augment}, data_hashes={"train": augment})
+    assert [row["gain"] for row in rows_of(tmp_path)[2:]] == [40, 30]

@@ -16,6 +16,11 @@ class Shape:
     clip: int
     embed_scale: float
     dropout: float
+    # Adam's steps ignore a weight's size, so one that is stored k times smaller, and multiplied
+    # by k in use, starts the same and learns k times as fast.
+    source_embed_pace: float = 1.0
+    output_pace: float = 1.0
+    output_gain: float = 1.0
 
 
 def _linear(inputs: int, outputs: int, parts: int = 1) -> nn.Linear:
@@ -94,9 +99,10 @@ class CrossAttention(AttentionBlock):
 class TransformerEncoder(Encoder):
     def __init__(self, vocabulary: int, layers: int, shape: Shape) -> None:
         super().__init__()
-        self.heads, self.embed_scale = shape.heads, shape.embed_scale
+        self.heads, self.embed_scale = shape.heads, shape.embed_scale * shape.source_embed_pace
         self.dropout = nn.Dropout(shape.dropout)
         self.embed = nn.Embedding(vocabulary, shape.width)
+        self.embed.weight.detach().div_(shape.source_embed_pace)
         self.attend = nn.ModuleList(SelfAttention(shape) for _ in range(layers))
         self.feed_forward = nn.ModuleList(FeedForward(shape) for _ in range(layers))
         self.norm = nn.LayerNorm(shape.width)
@@ -127,7 +133,11 @@ class TransformerDecoder(Decoder):
         self.read_source = nn.ModuleList(CrossAttention(shape) for _ in range(layers))
         self.feed_forward = nn.ModuleList(FeedForward(shape) for _ in range(layers))
         self.norm = nn.LayerNorm(shape.width)
-        self.output = _linear(shape.width, vocabulary)
+        self.output, self.output_pace = _linear(shape.width, vocabulary), shape.output_pace
+        self.output.weight.detach().mul_(shape.output_gain / shape.output_pace)
+
+    def logits(self, x: Tensor) -> Tensor:
+        return self.output(self.norm(x) * self.output_pace)
 
     def start(self, memory: State) -> State:
         real, source = memory["real"], memory["states"]
@@ -149,4 +159,4 @@ class TransformerDecoder(Decoder):
             x = attend(x, causal, _room_for(steps, state, f"past{number}"))
             x, weights = read_source(x, state[f"source{number}"], state["bias"])
             x = feed_forward(x)
-        return self.output(self.norm(x)), weights.mean(1)
+        return self.logits(x), weights.mean(1)

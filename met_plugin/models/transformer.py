@@ -18,6 +18,9 @@ class MetTransformerConfig(CopyingConfig):
     attention_heads: int = option(4, "attention heads")
     max_relative_position: int = option(20, "distance at which relative positions are clipped")
     embed_scale: float = option(16.0, "factor on the N(0, 1) embeddings")
+    source_embed_pace: float = option(1.0, "with Adam, a factor on the source embeddings' rate")
+    output_pace: float = option(1.0, "with Adam, a factor on the output layer's rate")
+    output_gain: float = option(1.0, "factor on the output layer's first weights")
     dropout: float = option(0.1, "dropout on embeddings, attention, activations and residuals")
 
 
@@ -40,6 +43,8 @@ class MetTransformerModel(MetModel):
     ) -> tuple[Encoder, Decoder]:
         if cfg.embed_dim % cfg.attention_heads:
             refuse("--embed-dim must be a multiple of --attention-heads")
+        if not (cfg.source_embed_pace and cfg.output_pace):
+            refuse("--source-embed-pace and --output-pace must be above 0")
         shape = Shape(
             width=cfg.embed_dim,
             ffn_width=cfg.ffn_dim,
@@ -47,6 +52,9 @@ class MetTransformerModel(MetModel):
             clip=cfg.max_relative_position,
             embed_scale=cfg.embed_scale,
             dropout=cfg.dropout,
+            source_embed_pace=cfg.source_embed_pace,
+            output_pace=cfg.output_pace,
+            output_gain=cfg.output_gain,
         )
         return (
             TransformerEncoder(source_size, cfg.encoder_layers, shape),

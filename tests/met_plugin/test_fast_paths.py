@@ -56,7 +56,7 @@ def plain_transformer(encoder, decoder, source, previous):
             x = x + ffn.down(ffn.up(ffn.norm(x)).relu())
         return side.norm(x)
 
-    return decoder.output(stack(decoder, previous, stack(encoder, source, None)))
+    return decoder.output(0.5 * stack(decoder, previous, stack(encoder, source, None)))
 
 
 def torch_cell(x, state, from_input, from_hidden, bias):
@@ -98,7 +98,7 @@ def plain_embedding_attention(encoder, decoder, source, previous):
 def networks(name):
     torch.manual_seed(0)
     if name == "transformer":
-        shape = Shape(width=8, ffn_width=12, heads=2, clip=3, embed_scale=2, dropout=0)
+        shape = Shape(width=8, ffn_width=12, heads=2, clip=3, embed_scale=2, dropout=0, output_pace=0.5)
         sides = (side(VOCABULARY, 2, shape) for side in (TransformerEncoder, TransformerDecoder))
         return *sides, plain_transformer
     if name == "lstm":

@@ -122,3 +122,30 @@ def test_a_checkpoint_refuses_dictionaries_in_another_order():
     other = type(built.model)(built.model.encoder, built.model.decoder)
     with pytest.raises(SystemExit, match="other dictionaries"):
         other.load_state_dict(built.model.state_dict())
+
+
+def test_a_pace_scales_adams_step_and_not_the_first_logits():
+    def first_step(flags):
+        model = build(tiny("met_transformer"), flags).model.double().eval()
+        encoder, decoder = model.encoder.core, model.decoder.core
+        before = weights_in_use(encoder, decoder)
+        logits, _ = model(batched(SOURCES), None, batched(PREVIOUS))
+        logits.square().sum().backward()
+        torch.optim.Adam(model.parameters(), 0.01, eps=1e-12).step()
+        after = weights_in_use(encoder, decoder)
+        return logits, [(b - a).abs().max().item() for a, b in zip(before, after, strict=True)]
+
+    def weights_in_use(encoder, decoder):
+        embeddings = (side.embed.weight * side.embed_scale for side in (encoder, decoder))
+        return [*embeddings, decoder.output.weight * decoder.output_pace]
+
+    plain, _ = first_step("")
+    logits, steps = first_step("--source-embed-pace 32 --output-pace 0.25 --output-gain 2")
+    torch.testing.assert_close(logits, 2 * plain)
+    assert steps == pytest.approx([0.32, 0.01, 0.0025])
+
+
+@pytest.mark.parametrize("flag", ["--source-embed-pace", "--output-pace"])
+def test_a_pace_of_zero_is_refused(flag):
+    with pytest.raises(SystemExit, match="above 0"):
+        build(tiny("met_transformer"), flag, 0)

@@ -80,7 +80,7 @@ def decode(
         x = _self_attention(attend, x, packing, causal)
         x, weights = _cross_attention(read_source, x, packing, source, sources, source_biases)
         x = _feed_forward(feed_forward, x, packing.owners)
-    logits, places = decoder.output(decoder.norm(x)), memory["real"].size(1)
+    logits, places = decoder.logits(x), memory["real"].size(1)
     if "translations" not in memory:
         return logits, None
     by_head = packing.join([pad(group, (0, places - group.size(3))) for group in weights])

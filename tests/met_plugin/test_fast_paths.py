@@ -98,7 +98,9 @@ def plain_embedding_attention(encoder, decoder, source, previous):
 def networks(name):
     torch.manual_seed(0)
     if name == "transformer":
-        shape = Shape(width=8, ffn_width=12, heads=2, clip=3, embed_scale=2, dropout=0, output_pace=0.5)
+        shape = Shape(
+            width=8, ffn_width=12, heads=2, clip=3, embed_scale=2, dropout=0, output_pace=0.5
+        )
         sides = (side(VOCABULARY, 2, shape) for side in (TransformerEncoder, TransformerDecoder))
         return *sides, plain_transformer
     if name == "lstm":

@@ -198,6 +198,23 @@
     --hold-steps: 65% of updates
     --decay-steps: 30% of updates
     --weight-decay: 0.05
+# The paces let a word seen once be used in a new context: with the usual ones, dev stood near 40
+# after more rows than take this recipe past 70. A rate of 5e-3, with less decay, lost the gain.
+- when: {size: small, model: transformer, benchmark: cogs*, augment: [none, prim2primx],
+    target_format: plain}
+  train:
+    --embed-scale: 2
+    --source-embed-pace: 150
+    --output-pace: 0.03
+    --output-gain: 4
+    --dropout: 0.1
+    --batch-size: 32
+    --length-pool: 256
+    --max-update: 8000
+    --lr: 3.0e-3
+    --hold-steps: 45% of updates
+    --decay-steps: 50% of updates
+    --save-interval-updates: 25% of updates
 - when: {size: small, model: transformer, benchmark: cogs*, augment: grammar}
   prepare: {copies: 1}
   train: {--max-update: 2500, --dropout: 0}

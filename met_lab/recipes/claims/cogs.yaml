@@ -1,8 +1,7 @@
 title: MET and prim2primX both help on COGS
-seeds: 3
+seeds: 4
 grids:
   - benchmark: cogs
     model: transformer
-    target_format: short
     augment: [none, prim2primx]
     method: [baseline, met]

@@ -33,6 +33,8 @@ def test_it_starts(run, tmp_path):
         *words(TINY, "--user-dir", PLUGIN),
         *train_flags(run),
         *words(short, tmp_path),
+        # A whole batch takes T5 a minute.
+        *words("--batch-size 4") * (run.setting["model"] == "pretrained"),
     ]
     train.main(options.parse_args_and_arch(options.get_training_parser(), flags))
     assert metrics.get_meter("default", "num_updates").val == 2

@@ -1,5 +1,6 @@
 """Copy finished runs into results/, and rewrite docs/results.md's table and plot: [OUT ...]"""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -12,30 +13,63 @@ from met_lab.reporting.rows import find_runs, sections_of
 ROOT = Path(__file__).parent.parent
 RESULTS, PAGE = ROOT / "results", ROOT / "docs/results.md"
 MARK = "<!-- scripts/update_results.py writes the rest. -->\n\n"
-_HEADINGS = "data", "model and training", "score", "last", "seeds", "gain", "published", "leaks"
+_HEADINGS = (
+    *("data", "model and training", "seeds", "score", "with MET", "gain"),
+    *("control", "published", "leaks"),
+)
+_CONTROL = re.compile(r" ?control_of (\S+)")
+
+Row = dict[str, Any]
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
-    def number(key: str) -> str:
-        return "" if row[key] is None else f"{row[key]:.1f}"
+def _score(row: Row | None) -> str:
+    if row is None:
+        return ""
+    last = "" if row["last_mean"] is None else f" ({row['last_mean']:.1f})"
+    return f"{row['mean']:.1f} ± {row['std'] or 0:.1f}{last}"
 
-    name = row["name"].replace(" baseline", "").replace("target_format", "in format")
-    paired = row["test"] == "paired t"
-    gain = "{gain:+.1f} ({test_low:+.1f} to {test_high:+.1f})".format(**row) if paired else ""
+
+def _published(row: Row) -> str:
+    if row["published_mean"] is None:
+        return ""
+    return f"{row['published_mean']:.1f}" + " on dev" * (row["published_subset"] == "dev")
+
+
+def _place(row: Row) -> tuple[tuple[str, ...], str]:
+    """The line of the table that a row stands in, and its column."""
+    augment, method, options, column = row["augment"], row["method"], row["options"], "score"
+    if control := _CONTROL.search(options):
+        augment, options, column = control[1], _CONTROL.sub("", options).strip(), "control"
+    elif method == "met":
+        method, column = "baseline", "met"
+    return (row["data"], row["model"], augment, method, options), column
+
+
+def _cells(line: dict[str, Row]) -> list[str]:
+    first = line.get("score") or line.get("met") or line["control"]
+    met = line.get("met")
+    compared = met or first
+    is_paired = compared["method"] != "baseline" and compared["test"] == "paired t"
     return [
-        row["data"],
-        name.replace("control_of", "as control of"),
-        " ± ".join(filter(None, (number("mean"), number("std")))),
-        number("last_mean"),
-        str(row["n"]),
-        gain,
-        number("published_mean") + " on dev" * (row["published_subset"] == "dev"),
-        f"{row['test_inputs_in_training']:,}" * (row["track"] == "recombining"),
+        first["data"],
+        first["name"].replace(" baseline", "").replace("target_format", "in format"),
+        ", ".join(dict.fromkeys(str(row["n"]) for row in line.values())),
+        _score(line.get("score")),
+        _score(met),
+        "{gain:+.1f} ({test_low:+.1f} to {test_high:+.1f})".format(**compared) if is_paired else "",
+        _score(line.get("control")),
+        ", ".join(filter(None, map(_published, line.values()))),
+        f"{first['test_inputs_in_training']:,}" * (first["track"] == "recombining"),
     ]
 
 
 def table() -> str:
-    rows = [_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, met_lab.report(RESULTS).rows)]
+    """A recipe, its run with MET and its control share a line."""
+    lines: dict[tuple[str, ...], dict[str, Row]] = {}
+    for row in sorted(met_lab.report(RESULTS).rows, key=lambda row: "control_of" in row["options"]):
+        line, column = _place(row)
+        lines.setdefault(line, {})[column] = row
+    rows = [_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, lines.values())]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 

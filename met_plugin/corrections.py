@@ -7,15 +7,17 @@ import argparse
 import functools
 import inspect
 import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from fairseq import options
+from fairseq import checkpoint_utils, options
 from fairseq.data import LanguagePairDataset, data_utils
 from fairseq.dataclass.configs import CommonConfig
 from fairseq.distributed import utils as distributed_utils
+from fairseq.models.ema.ema import EMA
 from fairseq.optim.adam import Adam, FairseqAdam
 from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.search import DiverseBeamSearch
@@ -27,6 +29,8 @@ from fairseq_cli import generate
 from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, SETTINGS_LINE
 from met_plugin.command_line import parse_and_check
 from met_plugin.fused_adam import FusedAdam, can_fuse, clip_gradients
+from met_plugin.models.base import MetModel
+from met_plugin.models.changed_settings import check_against
 from met_plugin.refusals import OUT_OF_MEMORY, refuse
 
 logger = logging.getLogger(__name__)
@@ -248,3 +252,23 @@ def _start_a_missing_average(original: Function, trainer: Any, *args: Any, **kwa
     trainer.cfg.ema.store_ema = True
     trainer._build_ema()
     return extra_state
+
+
+@_corrects(Trainer, "load_checkpoint", sign="model_cfg=self.cfg.model")
+def _compare_the_settings(
+    original: Function, trainer: Any, filename: str, *args: Any, **kwargs: Any
+) -> Any:
+    if isinstance(trainer.get_model(), MetModel) and os.path.isfile(filename):
+        saved = checkpoint_utils.load_checkpoint_to_cpu(filename)["cfg"]["model"]
+        check_against(saved, trainer.cfg.model)
+    return original(trainer, filename, *args, **kwargs)
+
+
+@_corrects(EMA, "step", sign="self.update_freq_counter += 1")
+def _keep_the_averages_beat(
+    original: Function, average: Any, model: Any, updates: int | None = None
+) -> None:
+    """A checkpoint lacks the count, so a resumed run would average other updates."""
+    if updates is not None:
+        average.update_freq_counter = (updates - 1) % max(average.config.ema_update_freq, 1)
+    original(average, model, updates)

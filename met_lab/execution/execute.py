@@ -141,7 +141,10 @@ class Execution:
         log = TrainingLog(run.folder / "train.log").read_on()
         return {
             # The plugin itself says what it cut, so no guess from the outputs' lengths is needed.
-            "warnings": _warnings(run.folder / "generate.log", run.folder / _OUTPUT),
+            "warnings": [
+                *re.findall("^warning: (.*)", last_attempt(run.folder / "train.log"), re.MULTILINE),
+                *_warnings(run.folder / "generate.log", run.folder / _OUTPUT),
+            ],
             "chosen_update": chosen.updates,
             "dev_exact_match": log.dev.get(chosen.updates) if run.has_dev_set else None,
             "curves": {"dev_exact_match": log.dev, "loss": log.loss},

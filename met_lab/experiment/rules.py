@@ -34,7 +34,7 @@ _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
 # Our values of these flags are dropped when their owner is replaced, as fairseq would refuse them.
 _OWNED = {
     ("--task", "met_translation"): "--length-pool",
-    ("--optimizer", "adam"): "--adam-betas --adam-eps",
+    ("--optimizer", "adam"): "--adam-betas --adam-eps --source-embed-pace --output-pace",
     ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
 }
 

@@ -94,6 +94,8 @@ def _in_training(call: Call) -> Iterator[str]:
             yield f"--met-bf16 and {flag} are two precisions; choose one"
         if args.criterion in ("met_meta", "maml"):
             yield f"--criterion {args.criterion} needs fp32: bf16 rounds the inner step away"
+    if args.store_ema and not 0 <= args.ema_decay <= 1:
+        yield f"--ema-decay must be from 0 to 1, not {args.ema_decay}"
     if args.curriculum and call.our_task:
         yield f"--curriculum needs sorted batches, and --task {args.task} draws them at random"
     if args.load_alignments and not any(call.folders[0].glob(f"{args.train_subset}.align.*")):

@@ -54,6 +54,21 @@ def notices(call: Call) -> Iterator[str]:
             yield f"{', '.join(flags)} has no effect without {need}"
     if getattr(call.args, "met_bf16", False) and not (call.on_gpu or cpu_has_bf16()):
         yield "--met-bf16 is much slower than fp32 on this CPU, which has to emulate it"
+    if call.command == "train" and (share := _first_weights_share(call)) > 0.1:
+        yield (
+            f"the average of --store-ema will be {share:.0%} the weights before training; lower "
+            "--ema-decay or --ema-update-freq, or raise --ema-start-update"
+        )
+
+
+def _first_weights_share(call: Call) -> float:
+    args = call.args
+    if not (args.store_ema and args.max_update) or args.ema_seed_model or args.finetune_from_model:
+        return 0
+    every = max(args.ema_update_freq, 1)
+    steps = args.max_update // every
+    # A step before the start copies the weights.
+    return 0 if steps and every < args.ema_start_update else args.ema_decay**steps
 
 
 # Patterns of flags; whether they have what they need; and what that is.

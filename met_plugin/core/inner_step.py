@@ -34,5 +34,11 @@ def after_sgd_step(module: nn.Module, loss: Tensor, step_size: float) -> Callabl
     steps = torch.autograd.grad(
         -step_size * loss, list(weights.values()), create_graph=True, materialize_grads=True
     )
-    stepped = dict(zip(weights, torch._foreach_add(list(weights.values()), steps), strict=True))
+    # A pace is for Adam alone: step the weights in use, which are the stored ones times it.
+    paces = {f"{name}.weight": getattr(part, "pace", 1) for name, part in module.named_modules()}
+    scaled = [
+        step if paces.get(name, 1) == 1 else step / paces[name] ** 2
+        for name, step in zip(weights, steps, strict=True)
+    ]
+    stepped = dict(zip(weights, torch._foreach_add(list(weights.values()), scaled), strict=True))
     return lambda **inputs: functional_call(module, stepped, (), inputs)

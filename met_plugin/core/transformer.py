@@ -103,6 +103,7 @@ class TransformerEncoder(Encoder):
         self.dropout = nn.Dropout(shape.dropout)
         self.embed = nn.Embedding(vocabulary, shape.width)
         self.embed.weight.detach().div_(shape.source_embed_pace)
+        self.embed.pace = shape.source_embed_pace  # type: ignore[assignment]
         self.attend = nn.ModuleList(SelfAttention(shape) for _ in range(layers))
         self.feed_forward = nn.ModuleList(FeedForward(shape) for _ in range(layers))
         self.norm = nn.LayerNorm(shape.width)
@@ -135,6 +136,7 @@ class TransformerDecoder(Decoder):
         self.norm = nn.LayerNorm(shape.width)
         self.output, self.output_pace = _linear(shape.width, vocabulary), shape.output_pace
         self.output.weight.detach().mul_(shape.output_gain / shape.output_pace)
+        self.output.pace = shape.output_pace  # type: ignore[assignment]
 
     def logits(self, x: Tensor) -> Tensor:
         return self.output(self.norm(x) * self.output_pace)

@@ -1,5 +1,6 @@
 """What our architectures share as fairseq models."""
 
+import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -91,9 +92,12 @@ class MetModel(CheckedModel):
             if not 0 <= (rate := getattr(cfg, name, 0)) < 1:
                 refuse(f"--{name.replace('_', '-')} must be at least 0 and below 1, not {rate}")
         for field in fields(getattr(cls, "__dataclass")):
+            flag, value = "--" + field.name.replace("_", "-"), getattr(cfg, field.name, 1)
             lowest = 1 if field.type is int else 0
-            if field.type in (int, float) and not (value := getattr(cfg, field.name, 1)) >= lowest:
-                refuse(f"--{field.name.replace('_', '-')} must be {lowest} or more, not {value}")
+            if flag.endswith("-pace") and not 0 < value < math.inf:
+                refuse(f"{flag} must be finite and above 0, not {value}")
+            if field.type in (int, float) and not lowest <= value < math.inf:
+                refuse(f"{flag} must be {lowest} or more, and finite, not {value}")
         source, target = task.source_dictionary, task.target_dictionary
         copies = getattr(cfg, "lexicon_copy", False)
         encoder, decoder = cls.build_core(cfg, len(source), len(target) + copies)

@@ -19,7 +19,7 @@ class MetTransformerConfig(CopyingConfig):
     max_relative_position: int = option(20, "distance at which relative positions are clipped")
     embed_scale: float = option(16.0, "factor on the N(0, 1) embeddings")
     source_embed_pace: float = option(1.0, "with Adam, a factor on the source embeddings' rate")
-    output_pace: float = option(1.0, "with Adam, a factor on the output layer's rate")
+    output_pace: float = option(1.0, "with Adam, a factor on the output weights' rate")
     output_gain: float = option(1.0, "factor on the output layer's first weights")
     dropout: float = option(0.1, "dropout on embeddings, attention, activations and residuals")
 
@@ -43,8 +43,6 @@ class MetTransformerModel(MetModel):
     ) -> tuple[Encoder, Decoder]:
         if cfg.embed_dim % cfg.attention_heads:
             refuse("--embed-dim must be a multiple of --attention-heads")
-        if not (cfg.source_embed_pace and cfg.output_pace):
-            refuse("--source-embed-pace and --output-pace must be above 0")
         shape = Shape(
             width=cfg.embed_dim,
             ffn_width=cfg.ffn_dim,

@@ -181,6 +181,7 @@ REFUSED = [
     ("train", "--num-batch-buckets 2", "under NumPy 2"),
     ("train", "--curriculum 1", "sorted batches"),
     ("train", "--batch-size 0", "1 or more"),
+    ("train", "--store-ema --ema-decay 2", "from 0 to 1"),
     ("train", "--best-checkpoint-metric chrf", "choose from loss"),
     ("train", "--task translation --best-checkpoint-metric exact_match", "--task met_translation"),
     ("train", "--store-ema --ema-seed-model {model} --arch met_lstm {lstm}", "not the checkpoint"),

@@ -9,6 +9,7 @@ import torch
 from fairseq import options
 from fairseq.data import data_utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+from fairseq.models.ema.ema import EMA
 from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationTask
@@ -172,6 +173,39 @@ def test_a_checkpoint_with_a_namespace_and_bleus_counts_resumes(tmp_path):
     assert "Loaded checkpoint" in resume(2).output
     if torch.__version__ >= "2.6":
         assert resume(3, before=torch.serialization.clear_safe_globals, check=False).returncode
+
+
+def test_a_resumed_average_is_that_of_an_unbroken_run(train, tmp_path):
+    def average(folder, *stops, **settings):
+        for stop in stops:
+            flags = f"--store-ema --ema-decay 0.5 --ema-update-freq 2 --max-update {stop}"
+            train(flags, "--save-dir", folder, **settings)
+        state = torch.load(tmp_path / folder / "checkpoint_last.pt")
+        return state["extra_state"]["ema"]["decoder.core.output.weight"]
+
+    unbroken = average("a", 4)
+    assert torch.equal(average("b", 3, 4), unbroken)
+    assert not torch.equal(average("c", 3, 4, before=undo(EMA, "step")), unbroken)
+
+
+def test_an_average_that_would_hardly_move_gets_a_warning(train):
+    assert "100% the weights before training" in train("--store-ema --max-update 1").output
+    flags = "--store-ema --ema-start-update 2 --max-update 3 --save-dir other"
+    assert "weights before training" not in train(flags).output
+
+
+def test_a_checkpoint_is_not_silently_read_with_other_scales(tmp_path):
+    def tuned(*flags):
+        source = "--finetune-from-model", FORMAT_1 / "met_transformer.pt"
+        common = tiny("met_transformer"), "--optimizer adam --batch-size 16 --max-update 1"
+        return forked(
+            "train", TINY, *common, "--no-save", *source, *flags, cwd=tmp_path, check=False
+        )
+
+    assert "was trained with" not in tuned().output
+    refused, warned = tuned("--output-pace 0.1"), tuned("--embed-scale 3")
+    assert refused.returncode and "trained with --output-pace 1.0, not 0.1" in refused.output
+    assert not warned.returncode and "--embed-scale 1.0, not 3.0" in warned.output
 
 
 def test_an_average_starts_from_a_checkpoint_that_has_none(train, tmp_path):

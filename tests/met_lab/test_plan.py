@@ -251,6 +251,8 @@ def test_slogs_defaults_give_way_to_the_users_task_and_length():
 def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():
     (run,) = planned(**TOY, flags="--lr-scheduler fixed --optimizer sgd")
     assert parsed(run.train_command()[1:])["optimizer"] == "sgd"
+    (run,) = planned(benchmark="cogs", model="transformer", flags="--optimizer sgd")
+    assert not [flag for flag in run.options.train if flag.endswith("-pace")]
 
 
 def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():

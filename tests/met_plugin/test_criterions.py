@@ -234,3 +234,14 @@ def test_met_lowers_the_probability_of_a_target_under_a_negative():
     print("covered", positive, negative, with_met, negative_with_met)
     assert negative_with_met / with_met < 0.5 * negative / positive
     assert negative_with_met < 0.5 * negative
+
+
+@pytest.mark.parametrize("criterion", ["met_meta --met-loss avg-word", "maml"])
+def test_the_inner_step_ignores_the_paces(criterion):
+    def loss(flags):
+        built = build(
+            tiny("met_transformer"), f"--dropout 0 --criterion {criterion} --meta-lr 0.05", flags
+        )
+        return built.criterion(built.model.double(), batch_of(built.task))[0].item()
+
+    assert loss("--source-embed-pace 32 --output-pace 0.25") == pytest.approx(loss(""), rel=1e-10)

@@ -146,6 +146,7 @@ def test_a_pace_scales_adams_step_and_not_the_first_logits():
 
 
 @pytest.mark.parametrize("flag", ["--source-embed-pace", "--output-pace"])
-def test_a_pace_of_zero_is_refused(flag):
+@pytest.mark.parametrize("value", [0, -1, "inf", "nan"])
+def test_a_pace_must_be_finite_and_positive(flag, value):
     with pytest.raises(SystemExit, match="above 0"):
-        build(tiny("met_transformer"), flag, 0)
+        build(tiny("met_transformer"), flag, value)

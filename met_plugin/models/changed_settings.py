@@ -1,0 +1,25 @@
+"""Settings that change what a checkpoint's weights compute, though the weights would still load."""
+
+import sys
+from typing import Any
+
+from met_plugin.refusals import refuse
+
+# The weights are stored divided by these.
+_PACES = "source_embed_pace", "output_pace"
+# A user may mean to change these.
+_OTHERS = "embed_scale", "attention_values"
+
+
+def check_against(saved: Any, given: Any) -> None:
+    """Both are a model's configuration: the checkpoint's, and that of the command."""
+    for name in (*_PACES, *_OTHERS):
+        was, now = getattr(saved, name, None), getattr(given, name, None)
+        if was is None and name in _PACES:
+            was = 1.0
+        if None in (was, now) or was == now or str(was) == str(now):
+            continue
+        trained = f"the checkpoint was trained with --{name.replace('_', '-')} {was}, not {now}"
+        if name in _PACES:
+            refuse(f"{trained}; give the same, since its weights are stored divided by it")
+        print(f"warning: {trained}, so its weights now compute something else", file=sys.stderr)

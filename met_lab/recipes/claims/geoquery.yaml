@@ -9,3 +9,7 @@ grids:
     model: lstm_copy
     augment: spans
     method: [baseline, met]
+  - benchmark: geoquery/question
+    model: lstm_copy
+    augment: spans
+    control: true

@@ -31,7 +31,7 @@ _CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format", "rows")
 _FEW_ROWS = 3_000
 # A user's rule may bring in a new name, if it says what that name is.
 _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
-# Our values of these flags are dropped when their owner is replaced, as fairseq would refuse them.
+# Our values of these flags are dropped when their owner is replaced: they suit no other.
 _OWNED = {
     ("--task", "met_translation"): "--length-pool",
     ("--optimizer", "adam"): "--adam-betas --adam-eps --source-embed-pace --output-pace",

@@ -39,18 +39,13 @@ def is_finished(run: Run) -> bool:
     return path.exists() and run.scorers.items() <= read_result(path).scorers.items()
 
 
-def _warnings(*logs: Path) -> list[str]:
-    """fairseq logs to its output or beside it, by which packages are installed."""
-    text = "".join(map(last_attempt, logs))
-    return [*re.findall(rf"[\d,]+ \w+ \w+ {LOST_WORDS}.*", text), *_cut_outputs(text)]
-
-
-def _cut_outputs(text: str) -> list[str]:
+def _cut_outputs(text: str, whose: str = "") -> list[str]:
+    """The plugin itself says what it cut, so no guess from the outputs' lengths is needed."""
     batches = re.findall(r"(\d+) outputs were cut at (\d+) tokens", text)
     if not batches:
         return []
     cut, cap = sum(int(count) for count, _ in batches), max(int(cap) for _, cap in batches)
-    return [f"{cut:,} outputs were cut at the cap of {cap} tokens, which --max-len-b sets"]
+    return [f"{cut:,} outputs{whose} were cut at the cap of {cap} tokens, which --max-len-b sets"]
 
 
 class Execution:
@@ -112,11 +107,13 @@ class Execution:
             self._caller.call(run.train_command(), plugins, path, lock, watch=check_device)
         checkpoints.keep_best_and_last(run.checkpoints)
 
-    def _generate(self, checkpoint: Path, output: str, lock: int) -> None:
+    def _generate(self, checkpoint: Path, output: str, lock: int) -> str:
+        """Returns the log, which is in the output or beside it, by which packages are installed."""
         run = self.run
         with (run.folder / output).open("wb") as file:
             command, log = run.generate_command(checkpoint), run.folder / "generate.log"
             self._caller.call(command, run.environment("train"), log, lock, stdout=file)
+        return last_attempt(log) + last_attempt(run.folder / output)
 
     def _decode(self, lock: int) -> dict[str, Any]:
         """Decode with the chosen checkpoint and the last. Returns the facts of the training."""
@@ -130,20 +127,24 @@ class Execution:
             )
         run.check_unchanged()
         (run.folder / _LAST_OUTPUT).unlink(missing_ok=True)
+        others_cut = []
         if last.updates != chosen.updates:
-            self._generate(last_path, _LAST_OUTPUT, lock)
+            said = self._generate(last_path, _LAST_OUTPUT, lock)
+            others_cut += _cut_outputs(said, " of the last update")
         if run.options.train.get("--store-ema"):
             average = run.checkpoints / "average.pt"
             command = [sys.executable, "-m", "met_plugin.averaged", str(last_path), str(average)]
             self._caller.call(command, run.environment("train"), run.folder / "generate.log", lock)
-            self._generate(average, _AVERAGE_OUTPUT, lock)
-        self._generate(run.chosen_checkpoint, _OUTPUT, lock)
+            said = self._generate(average, _AVERAGE_OUTPUT, lock)
+            others_cut += _cut_outputs(said, " of the averaged weights")
+        said = self._generate(run.chosen_checkpoint, _OUTPUT, lock)
         log = TrainingLog(run.folder / "train.log").read_on()
         return {
-            # The plugin itself says what it cut, so no guess from the outputs' lengths is needed.
             "warnings": [
                 *re.findall("^warning: (.*)", last_attempt(run.folder / "train.log"), re.MULTILINE),
-                *_warnings(run.folder / "generate.log", run.folder / _OUTPUT),
+                *re.findall(rf"[\d,]+ \w+ \w+ {LOST_WORDS}.*", said),
+                *_cut_outputs(said),
+                *others_cut,
             ],
             "chosen_update": chosen.updates,
             "dev_exact_match": log.dev.get(chosen.updates) if run.has_dev_set else None,

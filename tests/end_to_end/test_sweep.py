@@ -146,4 +146,20 @@ def test_the_average_of_the_last_weights_is_scored_beside_the_chosen_ones(unbrok
     score = run("met score --json", folder / "generate-test-average.txt").stdout
     averaged = result_of(tmp_path)["metrics"]["averaged_exact_match"]
     assert averaged == json.loads(score)["exact_match"]
+    assert "of the averaged weights were cut at the cap of 2" in result_of(tmp_path)["warnings"][-1]
     assert "No dev set picked" in run("met report --metric averaged_exact_match", tmp_path).stdout
+
+
+def test_the_last_update_is_decoded_too_when_dev_chose_an_earlier_one(unbroken, tmp_path):
+    shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
+    folder = first_run(tmp_path)
+    (folder / "result.json").unlink()
+    for name, update, dev in (("best", 7, 50.0), ("last", 60, 0.0)):
+        state = torch.load(path := folder / f"checkpoints/checkpoint_{name}.pt")
+        state["optimizer_history"][-1]["num_updates"] = update
+        state["extra_state"] |= {"val_loss": dev, "best": 50.0}
+        torch.save(state, path)
+    run(shlex.join(sweep(tmp_path)))
+    result = result_of(tmp_path)
+    assert result["chosen_update"] == 7
+    assert result["warnings"][-1].startswith("15 outputs of the last update were cut")

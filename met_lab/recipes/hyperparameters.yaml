@@ -210,17 +210,17 @@
     --dropout: 0.1
     --batch-size: 32
     --length-pool: 256
-    --max-update: 8000
+    --max-update: 12000
     --lr: 3.0e-3
+    --weight-decay: 0.05
     --hold-steps: 45% of updates
     --decay-steps: 50% of updates
     --save-interval-updates: 25% of updates
-# One copy, as in the paper's algorithm. A word seen once comes by half as often, so the decay is
-# halved. With two copies and the full decay, words seen only alone were not learned.
+# One copy, as in the paper's algorithm. With two, and twice the weight decay, words seen only alone
+# were not learned.
 - when: {size: small, model: transformer, benchmark: cogs*, augment: prim2primx,
     target_format: plain}
   prepare: {copies: 1}
-  train: {--max-update: 12000, --weight-decay: 0.05}
 - when: {size: small, model: transformer, benchmark: cogs*, augment: grammar}
   prepare: {copies: 1}
   train: {--max-update: 2500, --dropout: 0}

@@ -1,5 +1,5 @@
 title: With its repeats marked, embedding attention solves around twice
-seeds: 3
+seeds: 5
 grids:
   - benchmark: scan/around_twice
     model: embedding_attention

@@ -4,6 +4,7 @@ Each wraps one function, and only in a fairseq whose source still shows the faul
 """
 
 import argparse
+import copy
 import functools
 import inspect
 import logging
@@ -262,6 +263,13 @@ def _compare_the_settings(
         saved = checkpoint_utils.load_checkpoint_to_cpu(filename)["cfg"]["model"]
         check_against(saved, trainer.cfg.model)
     return original(trainer, filename, *args, **kwargs)
+
+
+@_corrects(checkpoint_utils, "overwrite_args_by_name", sign="cfg[k] = overrides[k]")
+def _compare_the_overrides(original: Function, cfg: Any, overrides: dict[str, Any]) -> None:
+    saved = copy.deepcopy(cfg.get("model"))
+    original(cfg, overrides)
+    check_against(saved, cfg.get("model"))
 
 
 @_corrects(EMA, "step", sign="self.update_freq_counter += 1")

@@ -21,5 +21,5 @@ def check_against(saved: Any, given: Any) -> None:
             continue
         trained = f"the checkpoint was trained with --{name.replace('_', '-')} {was}, not {now}"
         if name in _PACES:
-            refuse(f"{trained}; give the same, since its weights are stored divided by it")
+            refuse(f"{trained}; keep it, since the weights are stored divided by it")
         print(f"warning: {trained}, so its weights now compute something else", file=sys.stderr)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 import torch
-from fairseq import options
+from fairseq import checkpoint_utils, options
 from fairseq.data import data_utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.models.ema.ema import EMA
@@ -206,6 +206,23 @@ def test_a_checkpoint_is_not_silently_read_with_other_scales(tmp_path):
     refused, warned = tuned("--output-pace 0.1"), tuned("--embed-scale 3")
     assert refused.returncode and "trained with --output-pace 1.0, not 0.1" in refused.output
     assert not warned.returncode and "--embed-scale 1.0, not 3.0" in warned.output
+
+
+def test_overrides_do_not_silently_change_the_scales(tmp_path, capsys):
+    state = torch.load(FORMAT_1 / "met_transformer.pt")
+    state["cfg"]["model"]["output_pace"] = 0.5
+    torch.save(state, tmp_path / "paced.pt")
+
+    def loaded(**overrides):
+        path = str(tmp_path / "paced.pt")
+        return checkpoint_utils.load_checkpoint_to_cpu(path, overrides)["cfg"]["model"]
+
+    assert loaded(dropout=0.3, output_pace=0.5).dropout == 0.3
+    assert not capsys.readouterr().err
+    assert loaded(embed_scale=3).embed_scale == 3
+    assert "--embed-scale 1.0, not 3" in capsys.readouterr().err
+    with pytest.raises(SystemExit, match=r"--output-pace 0\.5, not 1"):
+        loaded(output_pace=1)
 
 
 def test_an_average_starts_from_a_checkpoint_that_has_none(train, tmp_path):

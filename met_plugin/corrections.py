@@ -31,7 +31,7 @@ from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, SETTINGS_LINE
 from met_plugin.command_line import parse_and_check
 from met_plugin.fused_adam import FusedAdam, can_fuse, clip_gradients
 from met_plugin.models.base import MetModel
-from met_plugin.models.changed_settings import check_against
+from met_plugin.models.changed_settings import check_against, check_same_weights_learn
 from met_plugin.refusals import OUT_OF_MEMORY, refuse
 
 logger = logging.getLogger(__name__)
@@ -257,12 +257,19 @@ def _start_a_missing_average(original: Function, trainer: Any, *args: Any, **kwa
 
 @_corrects(Trainer, "load_checkpoint", sign="model_cfg=self.cfg.model")
 def _compare_the_settings(
-    original: Function, trainer: Any, filename: str, *args: Any, **kwargs: Any
+    original: Function,
+    trainer: Any,
+    filename: str,
+    reset_optimizer: bool = False,
+    *args: Any,
+    **kwargs: Any,
 ) -> Any:
     if isinstance(trainer.get_model(), MetModel) and os.path.isfile(filename):
         saved = checkpoint_utils.load_checkpoint_to_cpu(filename)["cfg"]["model"]
         check_against(saved, trainer.cfg.model)
-    return original(trainer, filename, *args, **kwargs)
+        if not reset_optimizer:
+            check_same_weights_learn(saved, trainer.cfg.model)
+    return original(trainer, filename, reset_optimizer, *args, **kwargs)
 
 
 @_corrects(checkpoint_utils, "overwrite_args_by_name", sign="cfg[k] = overrides[k]")

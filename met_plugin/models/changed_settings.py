@@ -1,4 +1,4 @@
-"""Settings that change what a checkpoint's weights compute, though the weights would still load."""
+"""Settings that do not suit a checkpoint, though its weights would still load."""
 
 import sys
 from typing import Any
@@ -23,3 +23,13 @@ def check_against(saved: Any, given: Any) -> None:
         if name in _PACES:
             refuse(f"{trained}; keep it, since the weights are stored divided by it")
         print(f"warning: {trained}, so its weights now compute something else", file=sys.stderr)
+
+
+def check_same_weights_learn(saved: Any, given: Any) -> None:
+    """The optimizer's state has a place for each weight that is not frozen."""
+    was, now = (bool(getattr(cfg, "decoder_freeze_embed", False)) for cfg in (saved, given))
+    if was != now:
+        refuse(
+            f"the checkpoint was trained {'with' if was else 'without'} --decoder-freeze-embed; "
+            "keep that, or add --reset-optimizer"
+        )

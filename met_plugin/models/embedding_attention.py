@@ -24,6 +24,7 @@ class EmbeddingAttentionConfig(MetModelConfig):
     tie_output_embeddings: bool = option(
         False, "take logits as dot products with the decoder's embeddings"
     )
+    decoder_freeze_embed: bool = option(False, "do not train the decoder's embeddings")
 
 
 SmallEmbeddingAttentionConfig = with_defaults(
@@ -43,6 +44,8 @@ class EmbeddingAttentionModel(MetModel):
         )
         if cfg.tie_output_embeddings and encoder.value_dim != cfg.embed_dim:
             refuse("tying with states as values needs --embed-dim to be twice --hidden-dim")
-        return encoder, EmbeddingAttentionDecoder(
+        decoder = EmbeddingAttentionDecoder(
             target_size, *widths, encoder.value_dim, cfg.tie_output_embeddings
         )
+        decoder.embed.requires_grad_(not cfg.decoder_freeze_embed)
+        return encoder, decoder

@@ -208,6 +208,24 @@ def test_a_checkpoint_is_not_silently_read_with_other_scales(tmp_path):
     assert not warned.returncode and "--embed-scale 1.0, not 3.0" in warned.output
 
 
+def test_a_frozen_decoder_embedding_stays_and_cannot_be_thawed_under_its_optimizer(tmp_path):
+    def train(*flags):
+        common = tiny("embedding_attention_lstm"), "--optimizer adam --lr 0.01 --batch-size 16"
+        return forked("train", TINY, *common, *flags, cwd=tmp_path, check=False)
+
+    source = FORMAT_1 / "embedding_attention_lstm.pt"
+    train("--decoder-freeze-embed --max-update 2 --weight-decay 0.1 --finetune-from-model", source)
+    before, after = (
+        torch.load(path)["model"] for path in (source, tmp_path / "checkpoints/checkpoint_last.pt")
+    )
+    for side, stays in (("decoder", True), ("encoder", False)):
+        name = f"{side}.core.embed.weight"
+        assert torch.equal(before[name], after[name]) == stays
+    refused = train("--max-update 3")
+    assert refused.returncode and "trained with --decoder-freeze-embed" in refused.output
+    assert not train("--max-update 3 --reset-optimizer").returncode
+
+
 def test_overrides_do_not_silently_change_the_scales(tmp_path, capsys):
     state = torch.load(FORMAT_1 / "met_transformer.pt")
     state["cfg"]["model"]["output_pace"] = 0.5

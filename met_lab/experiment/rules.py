@@ -34,6 +34,7 @@ _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
 # Our values of these flags are dropped when their owner is replaced: they suit no other.
 _OWNED = {
     ("--task", "met_translation"): "--length-pool",
+    ("--arch", "embedding_attention_lstm_small"): "--decoder-freeze-embed",
     ("--optimizer", "adam"): "--adam-betas --adam-eps --source-embed-pace --output-pace",
     ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
 }
@@ -186,6 +187,8 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
             if layer.get("train", {}).get(owner, kind) != kind:
                 for flag in owned.split():
                     stages["train"].pop(flag, None)
+        if layer.get("train", {}).get("--tie-output-embeddings"):  # Or the output would not learn.
+            stages["train"].pop("--decoder-freeze-embed", None)
         if "--max-output-length" in layer.get("generate", {}):  # These two would override it.
             stages["generate"].pop("--max-len-a", None)
             stages["generate"].pop("--max-len-b", None)

@@ -144,8 +144,16 @@
     --decay-steps: 78% of updates
     --final-lr-scale: 0.02
 # With more verbs each is rarer, and so more like `jump`; the dev score then stays steadier.
+# Training only ever ends an output with I_JUMP, so a trained embedding of it misleads the decoder.
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/jump}
   prepare: {variants: 250}
+  train:
+    --decoder-freeze-embed: true
+    --max-update: 7000
+    --length-pool: 256
+    --hold-steps: 50% of updates
+    --decay-steps: 48% of updates
+    --save-interval-updates: 10% of updates
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/around_right}
   prepare: {variants: 250}
   train: {--max-update: 8000}

@@ -255,6 +255,22 @@ def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():
     assert not [flag for flag in run.options.train if flag.endswith("-pace")]
 
 
+@pytest.mark.parametrize(
+    ("flags", "frozen"),
+    [
+        ("", True),
+        ("--tie-output-embeddings", False),
+        ("--tie-output-embeddings --decoder-freeze-embed", True),
+        ("--arch met_lstm_small", False),
+    ],
+)
+def test_our_frozen_embeddings_give_way_to_tying_and_to_another_architecture(flags, frozen):
+    (run,) = planned(
+        benchmark="scan/jump", model="embedding_attention", augment="artificial", flags=flags
+    )
+    assert ("--decoder-freeze-embed" in run.train_command()) == frozen
+
+
 def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():
     runs = planned(**TOY, augment=["none", "concat"], set={"concat.copies": [1, 2]})
     assert [run.setting.get("concat.copies") for run in runs] == [None, 1, 2]

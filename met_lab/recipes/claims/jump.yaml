@@ -1,5 +1,5 @@
 title: Embedding attention with artificial primitives solves jump
-seeds: 5
+seeds: 10
 grids:
   - benchmark: scan/jump
     model: embedding_attention

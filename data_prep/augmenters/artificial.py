@@ -1,6 +1,7 @@
 """Artificial primitives (Auersperger and Pecina, section 4): one pool of fresh pairs a class."""
 
 from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
+from data_prep.augmenters.clauses import find_clauses
 from data_prep.augmenters.renaming import (
     Count,
     Share,
@@ -11,7 +12,7 @@ from data_prep.augmenters.renaming import (
     fresh_names,
     primitives_in,
 )
-from data_prep.base.pairs import renamed
+from data_prep.base.pairs import Pair, renamed
 
 
 @augmenter("artificial", STRICT)
@@ -23,6 +24,7 @@ def _artificial(
     primitives: Words | None = None,
     max_frequency: Share | None = None,
     min_count: Count = 0,
+    by_clause: bool = False,
 ) -> Augmented:
     """Each row is drawn `copies` times; a primitive stays itself as often as any fresh pair."""
     chosen = choose_primitives(request, primitives, max_frequency, min_count)
@@ -40,21 +42,32 @@ def _artificial(
             origins.update(dict.fromkeys(words, word))
         pool_of[word] = pools[name]
 
-    pairs = []
-    for pair in request.pairs:
+    def drawn(pair: Pair) -> list[Pair]:
         # Two forms of one word, such as paint and painted, would merge into one fresh word.
         groups = primitives_in(pair, chosen).items()
         replaceable = [(group[0], token) for token, group in groups if len(group) == 1]
+        rows = []
         for _ in range(copies):
             new_words: dict[str, str] = {}
             new_tokens: dict[str, str] = {}
             for word, token in replaceable:
-                # Two primitives of a row never take the same fresh pair.
+                # Two primitives never take the same fresh pair.
                 while choice := request.rng.randint(0, variants):
                     fresh_word, fresh_token = pool_of[word][choice - 1]
                     if fresh_word not in new_words.values():
                         new_words[word], new_tokens[token] = fresh_word, fresh_token
                         break
-            pairs.append(renamed(pair, new_words, new_tokens))
+            rows.append(renamed(pair, new_words, new_tokens))
+        return rows
+
+    clauses = find_clauses(request.pairs) if by_clause else {}
+    pairs = []
+    for pair in request.pairs:
+        if parts := clauses.get(pair):
+            rows = map(parts.joined, drawn(parts.first), drawn(parts.second))
+            pairs += [row._replace(case=pair.case) for row in rows]
+        else:
+            pairs += drawn(pair)
     lexicon = {word: token for pool in pools.values() for word, token in pool}
-    return Augmented(pairs, origins, {"primitives": list(chosen)}, lexicon=lexicon)
+    found = {"rows_of_two_clauses": len(clauses)} if by_clause else {}
+    return Augmented(pairs, origins, {"primitives": list(chosen), **found}, lexicon=lexicon)

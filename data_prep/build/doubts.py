@@ -26,6 +26,8 @@ def warnings(dataset: Dataset) -> Iterator[str]:
                 f"{seen_once:,} of the changed words are in one sentence only, where the lexicon "
                 "is a guess; --min-count 2 leaves them alone"
             )
+        if settings.get("rows_of_two_clauses") == 0:
+            yield "no training row joins two others, so artificial.by_clause changes nothing"
     dev_rows = len(dataset.subsets["valid"])
     if dev_rows < _FEWEST_USEFUL_DEV_ROWS and dataset.selection.name != LAST_CHECKPOINT:
         yield f"a dev set of {dev_rows} picks the checkpoint almost at random; try --dev-fraction 0"

@@ -21,7 +21,10 @@ from met_lab.experiment.rules import with_aligned_lexicon
 
 _NOT_OPTIONS = (*AXES, "benchmark", *SUBSET_FILES, *COLUMN_OPTIONS)
 # What came of an augmenter's options, or what the options of `met prepare` already show.
-_OUTCOMES = ("primitives", "new_rows", "derived_percent", "max_frequency", "min_count")
+_OUTCOMES = (
+    *("primitives", "new_rows", "derived_percent", "rows_of_two_clauses"),
+    *("max_frequency", "min_count"),
+)
 _SHOWN_ELSEWHERE = (*_NOT_OPTIONS, "variants", "copies")
 _METHOD_ORDER = ("baseline", "maml", "met", "met_meta", "met_maml")
 
@@ -72,7 +75,7 @@ class Row:
             f"{name}.{option}": value
             for name, settings in options.augmentation.items()
             for option, value in settings.items()
-            if option not in _OUTCOMES
+            if option not in _OUTCOMES and value is not False
         }
         given = options.prepare | {k: v for k, v in result.setting.items() if k in FILE_OPTIONS}
         augmenters_used = (AUGMENTERS.get(name) for name in self.setting["augment"].split("+"))

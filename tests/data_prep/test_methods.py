@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Request
+from data_prep.augmenters.clauses import find_clauses
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair, source_words, target_words
 from data_prep.build.audit import audit_leaks
@@ -94,6 +95,19 @@ def test_undoing_an_augmentation_gives_the_original(name, sentences, variants, s
                 assert (word in known) == (token in known)
             if name == "prim2primx":
                 assert tuple(origins.get(word, word) for word in pair.source) == original.source
+
+
+def test_a_row_has_clauses_only_where_its_tokens_belong_to_them_in_one_way():
+    parts = pairs("a > A", "b > B", "a again > A A")
+    forward, back, bare, *others = pairs(
+        "a then b > A B", "a since b > B A", "b a > B A", "a then a again > A A A", "b or a > A"
+    )
+    found = find_clauses([*parts, forward, back, bare, *others])
+    assert {pair: (each.link, each.swapped) for pair, each in found.items()} == {
+        forward: (("then",), False),
+        back: (("since",), True),
+        bare: ((), False),
+    }
 
 
 CLASSES = {"a": "x", "b": "x", "c": "x", "of": "y"}

@@ -138,6 +138,13 @@ def test_a_method_that_cannot_work_is_warned_of(tmp_path, train, warning):
     assert warning in " ".join(warnings(build_dataset(own(tmp_path, train))))
 
 
+@pytest.mark.parametrize(("joined", "warned"), [("", True), ("a then b\tA B\n", False)])
+def test_drawing_by_clause_where_there_are_none_is_warned_of(tmp_path, joined, warned):
+    by_clause = {"augment": "artificial", "by_augmenter": {"artificial.by_clause": True}}
+    dataset = build_dataset(own(tmp_path, f"a\tA\nb\tB\n{joined}", **by_clause))
+    assert ("by_clause changes nothing" in " ".join(warnings(dataset))) == warned
+
+
 def test_augmenting_nothing_is_refused(tmp_path):
     with pytest.raises(InputError, match="no primitive to change"):
         build_dataset(own(tmp_path, "a b\tX Y\n", augment="prim2primx"))

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -103,6 +104,17 @@ def test_augmented_pairs_obey_scan_and_are_no_test_inputs(
         stem = word.rstrip("0123456789")
         original = {"action": "walk", "dir": "left"}.get(stem, stem)
         assert dataset.classes[word] == dataset.classes[original]
+
+
+@pytest.mark.parametrize("by_clause", [False, True])
+def test_only_by_clause_do_two_around_clauses_get_different_directions(by_clause):
+    options = {"benchmark": "scan/around_right", "augment": "artificial", "copies": 1}
+    train = build_dataset(PrepareOptions.of(options | {"artificial.by_clause": by_clause}))
+    train = train.subsets["train"]
+    assert all(interpret(pair.source) == pair.target for pair in train)
+    sides = [{b for a, b in pairwise(pair.source) if a == "around"} for pair in train]
+    assert any(len(each) == 2 for each in sides) == by_clause
+    assert not any("right" in each for each in sides)
 
 
 def test_bare_jump_stays_itself_as_often_as_it_becomes_any_fresh_verb():

@@ -13,3 +13,7 @@ grids:
     model: lstm_copy
     augment: spans
     control: true
+  - benchmark: geoquery/query
+    model: lstm_copy
+    augment: spans
+    control: true

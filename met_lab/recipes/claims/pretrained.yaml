@@ -7,3 +7,9 @@ grids:
     augment: [none, spans]
     method: [baseline, met]
     --met-bf16: true
+  - benchmark: geoquery/query
+    model: pretrained
+    --pretrained: google-t5/t5-small
+    augment: spans
+    control: true
+    --met-bf16: true

@@ -15,3 +15,9 @@ grids:
     target_format: flat
     augment: [spans, grammar, grammar+spans]
     --met-bf16: true
+  - benchmark: slog
+    model: lstm_copy
+    target_format: flat
+    augment: grammar+spans
+    control: true
+    --met-bf16: true

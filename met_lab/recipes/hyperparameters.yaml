@@ -154,9 +154,10 @@
     --hold-steps: 50% of updates
     --decay-steps: 48% of updates
     --save-interval-updates: 10% of updates
+# Renamed together, two `around` clauses would always share their direction.
 - when: {size: small, model: embedding_attention, augment: artificial, benchmark: scan/around_right}
-  prepare: {variants: 250}
-  train: {--max-update: 8000}
+  prepare: {variants: 250, artificial.by_clause: true}
+  train: {--max-update: 5000}
 - when: {size: small, model: embedding_attention, benchmark: scan/around_twice, target_format: marked}
   train: {--max-update: 2000}
 # Tuned on jump. Large embeddings drift less, so a verb seen only alone stays like the others.

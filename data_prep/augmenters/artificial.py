@@ -51,7 +51,7 @@ def _artificial(
             new_words: dict[str, str] = {}
             new_tokens: dict[str, str] = {}
             for word, token in replaceable:
-                # Two primitives never take the same fresh pair.
+                # Two primitives of one draw never take the same fresh pair.
                 while choice := request.rng.randint(0, variants):
                     fresh_word, fresh_token = pool_of[word][choice - 1]
                     if fresh_word not in new_words.values():

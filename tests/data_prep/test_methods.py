@@ -99,15 +99,28 @@ def test_undoing_an_augmentation_gives_the_original(name, sentences, variants, s
 
 def test_a_row_has_clauses_only_where_its_tokens_belong_to_them_in_one_way():
     parts = pairs("a > A", "b > B", "a again > A A")
-    forward, back, bare, *others = pairs(
-        "a then b > A B", "a since b > B A", "b a > B A", "a then a again > A A A", "b or a > A"
+    forward, back, *others = pairs(
+        "a then b > A B", "a since b > B A", "a then a again > A A A", "b or a > A"
     )
-    found = find_clauses([*parts, forward, back, bare, *others])
+    found = find_clauses([*parts, forward, back, *others])
     assert {pair: (each.link, each.swapped) for pair, each in found.items()} == {
-        forward: (("then",), False),
-        back: (("since",), True),
-        bare: ((), False),
+        forward: ("then", False),
+        back: ("since", True),
     }
+
+
+@pytest.mark.parametrize(
+    "accident",
+    [
+        # `since` has scope over both of the last words.
+        "b since a a > A A B",
+        # It is `a then b` since `a`, but `a` then `b since a` gives the same tokens.
+        "a then b since a > A A B",
+    ],
+)
+def test_tokens_that_match_by_accident_make_no_clauses(accident):
+    rows = pairs("a > A", "b > B", "b since a > A B", "b then a > B A", accident)
+    assert list(find_clauses(rows)) == rows[2:4]
 
 
 CLASSES = {"a": "x", "b": "x", "c": "x", "of": "y"}

@@ -87,6 +87,11 @@ def as_words(flags: Mapping[str, Any]) -> list[str]:
     return words
 
 
+def as_label(options: Mapping[str, Any]) -> str:
+    """For people, who must also see what was turned off."""
+    return " ".join(as_words({k: "off" if v is False else v for k, v in options.items()}))
+
+
 def canonical(flags: Mapping[str, Any]) -> list[list[str]]:
     """The same for flags that make the same command, in any order."""
     return sorted(words for flag, value in flags.items() if (words := as_words({flag: value})))

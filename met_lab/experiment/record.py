@@ -11,7 +11,7 @@ from data_prep.base.errors import InputError
 from data_prep.base.plugins import VARIABLE
 from data_prep.base.validation import Frozen
 from data_prep.build.options import PrepareOptions, flag
-from met_lab.experiment.flags import Flags, as_words
+from met_lab.experiment.flags import Flags, as_label, as_words
 from met_lab.experiment.identity import Fingerprints, Identity, digest, user_dir
 from met_lab.experiment.recipes import CONTROL_OF
 
@@ -83,8 +83,8 @@ class Run(Record):
         given = self.overrides | self.setting
         named = "target_format", "variants", CONTROL_OF
         shown = [k for k in given if k in named or re.search(r"^--|\.", k)]
-        extra = as_words({name: given[name] for name in shown})
-        return " ".join([*(part for part in usual if part != "none"), *extra])
+        extra = as_label({name: given[name] for name in shown})
+        return " ".join(part for part in (*usual, extra) if part not in ("none", ""))
 
     @property
     def data_folder(self) -> Path:

@@ -29,12 +29,13 @@ STAGES = ("prepare", "train", "generate")
 DEFINITIONS = {axis: Registry[Flags](axis) for axis in ("model", "method")}
 _CONDITIONS = (*RUN_AXES, "benchmark", "augment", "target_format", "rows")
 _FEW_ROWS = 3_000
+_FREEZE = "--decoder-freeze-embed"
 # A user's rule may bring in a new name, if it says what that name is.
 _DEFINED_BY = {"model": "--arch", "size": "--arch", "method": "--criterion"}
-# Our values of these flags are dropped when their owner is replaced: they suit no other.
+# Earlier values of these flags are dropped when their owner is replaced: they suit no other.
 _OWNED = {
     ("--task", "met_translation"): "--length-pool",
-    ("--arch", "embedding_attention_lstm_small"): "--decoder-freeze-embed",
+    ("--arch", "embedding_attention_lstm*"): _FREEZE,
     ("--optimizer", "adam"): "--adam-betas --adam-eps --source-embed-pace --output-pace",
     ("--lr-scheduler", "tri_stage"): "--warmup-steps --hold-steps --decay-steps --final-lr-scale",
 }
@@ -182,13 +183,14 @@ def resolve(rules: Sequence[Rule], setting: Setting) -> dict[str, Flags]:
     own = by_stage({name: value for name, value in setting.items() if name.startswith("--")})
     own["prepare"] = {k: v for k, v in setting.items() if k[:2] != "--" and k not in RUN_AXES}
     stages = {stage: Flags() for stage in STAGES}
+    user_freezes = any(r.is_the_users and _FREEZE in r.stages["train"] for r in fitting)
     for layer in (*(rule.stages for rule in fitting), own):
         for (owner, kind), owned in _OWNED.items():
-            if layer.get("train", {}).get(owner, kind) != kind:
+            if not fnmatchcase(str(layer.get("train", {}).get(owner, kind)), kind):
                 for flag in owned.split():
                     stages["train"].pop(flag, None)
-        if layer.get("train", {}).get("--tie-output-embeddings"):  # Or the output would not learn.
-            stages["train"].pop("--decoder-freeze-embed", None)
+        if layer.get("train", {}).get("--tie-output-embeddings") and not user_freezes:
+            stages["train"].pop(_FREEZE, None)  # Or the output would not learn.
         if "--max-output-length" in layer.get("generate", {}):  # These two would override it.
             stages["generate"].pop("--max-len-a", None)
             stages["generate"].pop("--max-len-b", None)

@@ -10,6 +10,7 @@ from data_prep.base.errors import InputError, choose
 from met_lab.experiment.results import EXTERNAL
 from met_lab.experiment.yaml_files import read_yaml
 from met_lab.reporting import tables
+from met_lab.reporting.published import departure
 from met_lab.reporting.rows import Row, Section
 from met_lab.reporting.tables import Findings, Table
 
@@ -136,3 +137,5 @@ def _remarks(row: Row, label: str, data: str, findings: Findings) -> Iterator[tu
         yield cell, f"not plain search ({search})"
     if any(run.warnings for run in row.runs.values()):
         yield cell, "some seeds have warnings, which the full report gives"
+    if added := departure(row):
+        yield cell, added

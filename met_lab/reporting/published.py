@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from met_lab.experiment.flags import as_label
 from met_lab.experiment.recipes import CONTROL_OF, Setting
 from met_lab.reporting.rows import Row
 
@@ -21,6 +22,13 @@ _DEFINING = {
     "--attention-values": "embeddings",
     "--embedding-noise": 1.0,
     "--tie-output-embeddings": False,
+}
+# What our small recipes add to a paper's method, with the value that adds nothing.
+_ADDITIONS = {
+    "--decoder-freeze-embed": False,
+    "artificial.by_clause": False,
+    "--source-embed-pace": 1,
+    "--output-pace": 1,
 }
 
 
@@ -53,6 +61,17 @@ def published_figure(row: Row, metric: str) -> Published | None:
     if metric not in ("exact_match", "dev_exact_match"):
         return None
     return figure_for(row.first.overrides | row.setting, "dev" if "dev" in metric else "test")
+
+
+def departure(row: Row) -> str | None:
+    """A remark for a row that would otherwise pass for a paper's method."""
+    facts = row.facts()
+    added = {
+        k: facts[k] for k, off in _ADDITIONS.items() if _comparable(facts.get(k) or off) != off
+    }
+    if added and published_figure(row, "exact_match"):
+        return f"has {as_label(added)}, which the published method lacks"
+    return None
 
 
 def figure_for(setting: Setting, subset: str) -> Published | None:

@@ -14,7 +14,7 @@ from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import RECOMBINING, STRICT
 from data_prep.base.errors import InputError
 from data_prep.build.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
-from met_lab.experiment.flags import as_words, canonical
+from met_lab.experiment.flags import as_label, canonical
 from met_lab.experiment.record import AXES
 from met_lab.experiment.results import EXTERNAL, FAILURE, RESULT, Result, read_result
 from met_lab.experiment.rules import with_aligned_lexicon
@@ -50,8 +50,7 @@ class Row:
 
     @property
     def options_text(self) -> str:
-        shown = {name: "off" if value is False else value for name, value in self.options.items()}
-        return " ".join(as_words(shown))
+        return as_label(self.options)
 
     @property
     def name(self) -> str:

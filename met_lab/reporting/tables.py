@@ -9,7 +9,7 @@ from data_prep.augmenters.base import RECOMBINING
 from met_lab.experiment.record import AXES
 from met_lab.experiment.results import AVERAGED, EXTERNAL
 from met_lab.reporting.differences import Difference
-from met_lab.reporting.published import other_methods, published_figure
+from met_lab.reporting.published import departure, other_methods, published_figure
 from met_lab.reporting.rows import Row, Section, why_lacking
 from met_lab.reporting.statistics import Test
 
@@ -151,6 +151,8 @@ def _remarks(row: Row, difference: Difference | None) -> Iterator[str]:
         others = f" (other seeds with a warning: {', '.join(map(str, warned[1:]))})"
         said = "; ".join(row.runs[warned[0]].warnings)
         yield f"in seed {warned[0]}, {said}{others * (len(warned) > 1)}"
+    if added := departure(row):
+        yield added
     yield from row.first.caveats
 
 

@@ -262,6 +262,7 @@ def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():
         ("--tie-output-embeddings", False),
         ("--tie-output-embeddings --decoder-freeze-embed", True),
         ("--arch met_lstm_small", False),
+        ("--arch embedding_attention_lstm", True),
     ],
 )
 def test_our_frozen_embeddings_give_way_to_tying_and_to_another_architecture(flags, frozen):
@@ -269,6 +270,19 @@ def test_our_frozen_embeddings_give_way_to_tying_and_to_another_architecture(fla
         benchmark="scan/jump", model="embedding_attention", augment="artificial", flags=flags
     )
     assert ("--decoder-freeze-embed" in run.train_command()) == frozen
+
+
+def test_a_users_rule_freezes_a_tied_output_too(with_rules):
+    rule = "- train: {--decoder-freeze-embed: true}"
+    (run,) = with_rules(rule, model="embedding_attention", flags="--tie-output-embeddings")
+    assert "--decoder-freeze-embed" in run.train_command()
+
+
+def test_a_users_rule_turns_our_flag_off_and_the_label_says_so(with_rules):
+    jump = {"benchmark": "scan/jump", "model": "embedding_attention", "augment": "artificial"}
+    (run,) = with_rules("- train: {--decoder-freeze-embed: false}", **jump)
+    assert "--decoder-freeze-embed" not in run.train_command()
+    assert run.cell_label.endswith("--decoder-freeze-embed off")
 
 
 def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():

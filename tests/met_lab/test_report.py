@@ -45,6 +45,14 @@ def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
     assert baseline["test_inputs_reachable_by_negatives"] is None
 
 
+@pytest.mark.parametrize("paper", ["", "--paper"])
+@pytest.mark.parametrize(("pace", "noted"), [(0.5, True), (1.0, False)])
+def test_what_a_papers_method_lacks_is_noted(tmp_path, paper, pace, noted):
+    write_runs(tmp_path, [10, 12], flags={"--output-pace": pace})
+    shown = run(f"met report --format md {paper}", tmp_path, tmp_path).stdout
+    assert (f"--output-pace {pace}, which the published method lacks" in shown) == noted
+
+
 def test_bf16_is_not_part_of_a_method(tmp_path):
     write_runs(tmp_path, [10, 12, 14])
     write_runs(tmp_path, [30, 40, 50], "met", {"--met-bf16": True})

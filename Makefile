@@ -24,7 +24,7 @@ demo: setup
 	$(BIN)/met run --recipe demo/jump --threads 1 --out runs/demo
 
 test: setup
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -9,11 +9,7 @@ grids:
     model: lstm_copy
     augment: spans
     method: [baseline, met]
-  - benchmark: geoquery/question
-    model: lstm_copy
-    augment: spans
-    control: true
-  - benchmark: geoquery/query
+  - benchmark: [geoquery/query, geoquery/question]
     model: lstm_copy
     augment: spans
     control: true

@@ -34,22 +34,23 @@ def _ask_all(model: Endpoint | LocalModel, prompts: Sequence[str], out: Path) ->
     """After a failure no request is begun, but those under way are still kept."""
     lock, failed = threading.Lock(), threading.Event()
 
-    def ask(prompt: str) -> None:
+    def ask(batch: Sequence[str]) -> None:
         if failed.is_set():
             return
         try:
-            reply = model.ask(prompt)
-            with lock:
-                keep_reply(out, reply)
+            for reply in model.ask(batch):
+                with lock:
+                    keep_reply(out, reply)
         except Exception:
             failed.set()
             raise
 
     # The longest goes first and alone, so that a server refuses it before any other is paid for.
     longest, *others = sorted(prompts, key=len, reverse=True)
-    ask(longest)
+    ask([longest])
+    size = model.batch_size(longest)
     with ThreadPoolExecutor(model.requests_at_once) as pool:
-        list(pool.map(ask, others))
+        list(pool.map(ask, (others[at : at + size] for at in range(0, len(others), size))))
 
 
 def answer(folder: PreparedFolder, settings: Settings, seed: int, threads: int, out: Path) -> None:

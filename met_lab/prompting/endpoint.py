@@ -1,6 +1,7 @@
 """A language model behind an OpenAI-compatible server."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from data_prep.base.errors import InputError
@@ -50,7 +51,13 @@ class Endpoint:
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
 
-    def ask(self, prompt: str) -> Reply:
+    def batch_size(self, longest_prompt: str) -> int:
+        return 1
+
+    def ask(self, prompts: Sequence[str]) -> list[Reply]:
+        return list(map(self._request, prompts))
+
+    def _request(self, prompt: str) -> Reply:
         try:
             answer: Any = self._client.chat.completions.create(
                 model=self._settings.pretrained,

@@ -1,10 +1,13 @@
 """A language model on this machine, through transformers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from data_prep.base.errors import InputError
 from met_lab.prompting.replies import Reply
 from met_lab.prompting.settings import Settings
+
+_TOKENS_AT_ONCE = 8192
 
 
 class LocalModel:
@@ -36,44 +39,59 @@ class LocalModel:
             eos_token_id=sorted(self._ends), pad_token_id=min(self._ends, default=0)
         )
 
-    def _encoded(self, prompt: str) -> Any:
+    def _encoded(self, prompt: str) -> list[int]:
         if not self._is_for_chat:
-            return self._tokenizer(prompt, return_tensors="pt", verbose=False)
+            return self._tokenizer(prompt, verbose=False)["input_ids"]
         return self._tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            add_generation_prompt=True,
-            return_dict=True,
-            return_tensors="pt",
-        )
+            [{"role": "user", "content": prompt}], add_generation_prompt=True, return_dict=True
+        )["input_ids"]
 
     def count_tokens(self, prompt: str) -> int:
-        return self._encoded(prompt)["input_ids"].size(1)
+        return len(self._encoded(prompt))
 
-    def ask(self, prompt: str) -> Reply:
-        inputs = self._encoded(prompt).to(self._model.device)
-        start = inputs["input_ids"].size(1)
+    def batch_size(self, longest_prompt: str) -> int:
+        return max(1, _TOKENS_AT_ONCE // (self.count_tokens(longest_prompt) + self._max_new_tokens))
 
-        def text_of(ids: Any) -> str:
-            new = ids[0, start:]
-            return self._tokenizer.decode(
-                new, skip_special_tokens=True, clean_up_tokenization_spaces=False
-            )
+    def _text(self, ids: list[int]) -> str:
+        return self._tokenizer.decode(
+            ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
 
-        def has_ended(ids: Any, *_: Any, **__: Any) -> bool:
-            # Without a chat template, a model would go on to make up the next example.
-            is_past_a_line = not self._is_for_chat and "\n" in text_of(ids).lstrip()
-            return is_past_a_line or int(ids[0, -1]) in self._ends
+    def _has_ended(self, ids: list[int]) -> bool:
+        # Without a chat template, a model would go on to make up the next example.
+        is_past_a_line = not self._is_for_chat and "\n" in self._text(ids).lstrip()
+        return is_past_a_line or ids[-1] in self._ends
+
+    def ask(self, prompts: Sequence[str]) -> list[Reply]:
+        import torch
+
+        encoded, device = list(map(self._encoded, prompts)), self._model.device
+        start = max(map(len, encoded))
+        padded = [[0] * (start - len(ids)) + ids for ids in encoded]
+        is_real = [[0] * (start - len(ids)) + [1] * len(ids) for ids in encoded]
+        # A reply that has ended is padded until the others have.
+        ended: dict[int, list[int]] = {}
+
+        def have_ended(ids: Any, *_: Any, **__: Any) -> Any:
+            for row, new in enumerate(ids[:, start:].tolist()):
+                if row not in ended and self._has_ended(new):
+                    ended[row] = new
+            return torch.tensor([row in ended for row in range(len(ids))], device=device)
 
         ids = self._model.generate(
-            inputs["input_ids"],
-            attention_mask=inputs["attention_mask"],
+            torch.tensor(padded, device=device),
+            attention_mask=torch.tensor(is_real, device=device),
             max_new_tokens=self._max_new_tokens,
-            stopping_criteria=[has_ended],
+            stopping_criteria=[have_ended],
         )
-        return Reply(
-            prompt=prompt,
-            reply=text_of(ids),
-            is_whole=has_ended(ids),
-            prompt_tokens=start,
-            reply_tokens=ids.size(1) - start,
-        )
+        replies = [ended.get(row, new) for row, new in enumerate(ids[:, start:].tolist())]
+        return [
+            Reply(
+                prompt=prompt,
+                reply=self._text(replies[row]),
+                is_whole=row in ended,
+                prompt_tokens=len(encoded[row]),
+                reply_tokens=len(replies[row]),
+            )
+            for row, prompt in enumerate(prompts)
+        ]

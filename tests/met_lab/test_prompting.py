@@ -18,6 +18,7 @@ from met_lab.execution.programs import find_program
 from met_lab.prompting import endpoint
 from met_lab.prompting.answering import answer
 from met_lab.prompting.examples import Examples
+from met_lab.prompting.local import LocalModel
 from met_lab.prompting.replies import read_replies
 from met_lab.prompting.settings import Settings
 from met_lab.prompting.text import Template, answer_in
@@ -222,12 +223,23 @@ def test_a_local_model_replies_as_transformers_does(saved, tmp_path):
     for kind in ("gpt2", "llama"):
         settings = Settings(pretrained=str(saved[kind]), shots=1, max_new_tokens=5)
         answer(PreparedFolder(TINY), settings, 1, 1, tmp_path / kind)
-        reply = next(iter(read_replies(tmp_path / kind).values()))
-        asked = [{"role": "user", "content": reply.prompt}] if kind == "llama" else reply.prompt
+        first, *batch = read_replies(tmp_path / kind).values()
+        assert len({reply.prompt_tokens for reply in batch}) > 1
         theirs = pipeline("text-generation", str(saved[kind]))
         greedy = {"max_new_tokens": 5, "do_sample": False, "return_full_text": False}
-        assert reply.reply == theirs(asked, **greedy)[0]["generated_text"]
-        assert (reply.reply_tokens, reply.is_whole) == (5, False)
+        for reply in (first, *batch):
+            asked = [{"role": "user", "content": reply.prompt}] if kind == "llama" else reply.prompt
+            assert reply.reply == theirs(asked, **greedy)[0]["generated_text"]
+        assert (first.reply_tokens, first.is_whole) == (5, False)
+
+
+def test_a_reply_that_ends_early_is_the_same_in_a_batch(saved):
+    model = LocalModel(Settings(pretrained=str(saved["gpt2"])), max_new_tokens=5)
+    prompts = ["jump twice", "walk left and run right", "look"]
+    model._has_ended = lambda ids: len(ids) == 1 + ids[0] % 7
+    alone = [reply for prompt in prompts for reply in model.ask([prompt])]
+    assert len({reply.reply_tokens for reply in alone}) > 1
+    assert model.ask(prompts) == alone
 
 
 @pytest.mark.end_to_end

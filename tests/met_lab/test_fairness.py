@@ -17,7 +17,7 @@ from met_lab.experiment.flags import by_stage
 from met_lab.experiment.presets import shipped
 from met_lab.reporting.report import FORMATS
 from tests.helpers import FORMAT_1, FORMAT_2, FORMAT_3, SOME_RESULTS, planned
-from tests.met_lab.test_report import write_runs
+from tests.met_lab.stored_runs import write_runs
 
 GRIDS = st.fixed_dictionaries(
     {

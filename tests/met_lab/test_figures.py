@@ -9,7 +9,7 @@ import met_lab
 from data_prep.build.options import PrepareOptions
 from data_prep.build.prepare import prepare_text
 from met_lab import InputError
-from tests.met_lab.test_report import write_runs
+from tests.met_lab.stored_runs import write_runs
 
 CURVES = {name: {1: 9.0, 2: 5.0} for name in ("dev_exact_match", "loss", "ul", "my_term")}
 

@@ -50,7 +50,7 @@ class Node:
 
 
 class Brackets:
-    """Those that pair up in nearly all targets: (), [] and {}, and any two tokens that nest."""
+    """Those that pair up in nearly all targets: (), [] and {}, or else two tokens that nest."""
 
     def __init__(self, targets: Sequence[Sentence]) -> None:
         self._targets = targets = list(dict.fromkeys(targets))
@@ -64,10 +64,11 @@ class Brackets:
         for kind in self._kinds:
             self._changes.update(kind)
         self._words: set[str] = set()
-        others = [t for t, _ in counts.most_common(_TOKENS_TRIED_AS_BRACKETS) if not self.change(t)]
-        for opening, closing in permutations(others, 2):
-            kind, about_as_many = {opening: 1, closing: -1}, counts[opening] / counts[closing]
-            if 0.95 < about_as_many < 1.05 and _is_kept(kind, targets[:_ROWS_TRIED], True):
+        # Two words can nest by chance, as two tables do in a sorted list.
+        others = [] if self._kinds else counts.most_common(_TOKENS_TRIED_AS_BRACKETS)
+        for (opening, opened), (closing, closed) in permutations(others, 2):
+            kind = {opening: 1, closing: -1}
+            if 0.95 < opened / closed < 1.05 and _is_kept(kind, targets[:_ROWS_TRIED], True):
                 self._kinds.append(kind)
                 self._changes.update(kind)
                 self._words.update(kind)

@@ -183,6 +183,12 @@ def test_any_two_tokens_that_nest_are_brackets():
     assert not brackets.balanced(("f", "DO", "a"))
 
 
+def test_words_that_nest_by_chance_are_no_brackets_beside_real_ones():
+    targets = ["FROM PORT PORT TOWN TOWN WHERE ( a )", "FROM PORT TOWN WHERE ( b )"]
+    brackets = Brackets([tuple(text.split()) for text in targets])
+    assert brackets.balanced(("FROM", "TOWN", "WHERE", "(", "a", ")"))
+
+
 def dataset_of(folder, pairs, augment):
     rows = "".join(f"{' '.join(pair.source)}\t{' '.join(pair.target)}\n" for pair in pairs)
     (path := folder / "a.tsv").write_text(f"source\ttarget\n{rows}")

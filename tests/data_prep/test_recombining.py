@@ -2,12 +2,15 @@
 
 import random
 import tracemalloc
+from collections import Counter
 
 import pytest
 
 from data_prep.augmenters import AUGMENTERS
 from data_prep.augmenters.base import Augmented, Request
 from data_prep.augmenters.lexsym import Partners
+from data_prep.augmenters.spans.parts import Part
+from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
@@ -86,26 +89,40 @@ def geography(lisp=False):
     return [question(shape, place, lisp) for shape in shapes for place in PLACES]
 
 
+def means_what_it_says(pair):
+    names = {phrase.split()[0]: name for phrase, name in FUNCTIONS.items()}
+    meant = [names[word] for word in pair.source if word in names]
+    return [token for token in pair.target if token not in "()"] == ["ask", *meant, pair.source[-1]]
+
+
 @pytest.mark.parametrize("lisp", [False, True])
 def test_spans_puts_a_subtree_where_its_kind_has_stood(lisp):
     training = geography(lisp)
     new = added("spans", training, loose=0)
     assert question(["people in", "capital of", "neighbours of"], "utah", lisp) in new
-    for pair in new:
-        meant = [
-            name
-            for word in pair.source
-            for p, name in FUNCTIONS.items()
-            if p.startswith(f"{word} ")
-        ]
-        assert [token for token in pair.target if token not in "()"] == [
-            "ask",
-            *meant,
-            pair.source[-1],
-        ]
+    assert all(map(means_what_it_says, new))
     unseen_nesting = question(["people in", "neighbours of"], "utah", lisp)
     assert unseen_nesting not in new
     assert unseen_nesting in added("spans", training, loose=0.5)
+
+
+def test_even_draws_give_each_slot_each_kind_that_a_like_slot_takes():
+    def part(slot, kind, shape=0):
+        pair = Pair.of(f"{slot} {kind}", f"{slot} {kind}")
+        return Part(pair, 1, 2, (kind,), ((slot,), ()), kind, slot, shape, (slot, shape))
+
+    parts = [part("common", "deep", shape) for shape in range(20)]
+    parts += [part("common", "name"), part("rare", "name"), part("apart", "number")]
+    substituter = Substituter(parts, [], loose=0, even=1, rng=random.Random(0))
+    drawn = Counter(" ".join(substituter.draw().target) for _ in range(2_000))
+    pairings = ["common deep", "common name", "rare deep", "rare name", "apart number"]
+    assert drawn == pytest.approx(dict.fromkeys(pairings, 400), rel=0.2)
+
+
+def test_even_draws_are_right_and_need_trees():
+    assert all(map(means_what_it_says, added("spans", geography(), even=1)))
+    with pytest.raises(InputError, match="needs targets that are trees"):
+        added("spans", pairs_of("walk twice -> WALK WALK\nrun -> RUN"), even=1)
 
 
 def sums(count):

@@ -56,6 +56,13 @@ def test_on_geoquery(augment, public_data):
     assert percent_wrong(is_wrong, augment, benchmark="geoquery/query") <= 5
 
 
+def test_even_draws_need_the_check(public_data):
+    is_wrong = oracles.GeoTypes(public_data / "geoquery/geography-db.txt").is_wrong
+    data = {"benchmark": "geoquery/query", "spans.even": 0.7}
+    unchecked = percent_wrong(is_wrong, "spans", checked=False, **data)
+    assert percent_wrong(is_wrong, "spans", **data) < unchecked / 5
+
+
 def test_on_sql(public_data):
     data = {"benchmark": "scholar/query"}
     is_wrong = oracles.SqlTypes(everything("scholar/query")).is_wrong

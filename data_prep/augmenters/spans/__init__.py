@@ -31,16 +31,20 @@ def _spans(
     *,
     copies: Copies | None = None,
     loose: Share = 0.3,
+    even: Share = 0.0,
     originals: Annotated[float, Field(ge=0, le=0.9)] = 0.25,
     checked: bool = True,
 ) -> Augmented:
     """`loose` is the share of subtrees that go to a slot which is only like one of their own.
 
+    `even` is the share that give each pairing of a slot and a kind of subtree the same chance.
     Only the given rows are sure to be right, so they are repeated to make up `originals`.
     """
     pairs, brackets = request.distinct_pairs(), request.brackets
     if brackets.stick_to_names or all(len(pair.target) == 1 for pair in pairs):
         raise InputError("spans needs brackets as tokens of their own; give --split-punctuation")
+    if even and not brackets.make_trees:
+        raise InputError("spans.even needs targets that are trees")
     wanted = request.rows_wanted(copies)
     if brackets.make_trees:
         request.progress("spans: aligning words")
@@ -49,7 +53,7 @@ def _spans(
     else:
         rows = request.counted(pairs, "finding spans")
         parts, loose = trustworthy(repeated_pieces(rows, request.lexicon, request.classes)), 0
-    substituter = Substituter(parts, pairs, loose, request.rng)
+    substituter = Substituter(parts, pairs, loose, even, request.rng)
     new = request.drawn(substituter.draw, wanted, checked)
     repeats = max(0, round(originals / (1 - originals) * len(new) / len(request.pairs)) - 1)
     check_row_count((1 + repeats) * len(request.pairs) + len(new))

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise, product
 
 from data_prep.augmenters.spans.parts import Part
@@ -24,11 +25,16 @@ class Substituter:
     """It draws a shape and then one of its parts, so that rare structures get their turn."""
 
     def __init__(
-        self, parts: Sequence[Part], pairs: Sequence[Pair], loose: float, rng: random.Random
+        self,
+        parts: Sequence[Part],
+        pairs: Sequence[Pair],
+        loose: float,
+        even: float,
+        rng: random.Random,
     ) -> None:
-        self._loose, self._rng = loose, rng
+        self._parts, self._loose, self._even, self._rng = parts, loose, even, rng
         self._hosts = list(_grouped(parts, lambda part: part.surroundings).values())
-        by_kind = _grouped(parts, lambda part: part.kind)
+        self._by_kind = by_kind = _grouped(parts, lambda part: part.kind)
         self._slots = {k: list(dict.fromkeys(p.slot for p in ps)) for k, ps in by_kind.items()}
         self._fillers: dict[Hashable, list[list[Part]]] = defaultdict(list)
         for kind, members in by_kind.items():
@@ -36,13 +42,26 @@ class Substituter:
                 self._fillers[slot] += _grouped(members, lambda part: part.shape).values()
         self._neighbours = {two for p in pairs for two in pairwise(_EDGE + p.source + _EDGE)}
 
+    @cached_property
+    def _pairings(self) -> list[tuple[list[Part], list[Part]]]:
+        """The parts in each slot, with those of each kind that it or a slot like it takes."""
+        pairings = []
+        for hosts in _grouped(self._parts, lambda part: part.slot).values():
+            alike = {slot for kind in {host.kind for host in hosts} for slot in self._slots[kind]}
+            kinds = (kind for kind, slots in self._slots.items() if not alike.isdisjoint(slots))
+            pairings += [(hosts, self._by_kind[kind]) for kind in kinds]
+        return pairings
+
     def draw(self) -> Pair | None:
         if not self._hosts:
             return None
-        choice = self._rng.choice
-        host = choice(choice(self._hosts))
-        slot = choice(self._slots[host.kind]) if self._rng.random() < self._loose else host.slot
-        new = choice(choice(self._fillers[slot]))
+        choice, rng = self._rng.choice, self._rng
+        if self._even and rng.random() < self._even:
+            host, new = map(choice, choice(self._pairings))
+        else:
+            host = choice(choice(self._hosts))
+            slot = choice(self._slots[host.kind]) if rng.random() < self._loose else host.slot
+            new = choice(choice(self._fillers[slot]))
         left, right = (self._seam(host, new, side) for side in (0, 1))
         return Pair(left[::-1] + new.words + right, host.target_with(new.tokens))
 

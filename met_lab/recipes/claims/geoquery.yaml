@@ -7,3 +7,9 @@ grids:
   - benchmark: geoquery/query
     model: lstm_copy
     augment: [lexsym, spans]
+  - benchmark: geoquery/query
+    model: lstm_copy
+    augment: spans
+    spans.even: 0.7
+    spans.checked: [true, false]
+    --length-pool: 256

@@ -11,5 +11,4 @@ grids:
     model: lstm_copy
     augment: spans
     spans.even: 0.7
-    spans.checked: [true, false]
     --length-pool: 256

@@ -1,5 +1,5 @@
 title: Span substitution helps on SQL
-seeds: 3
+seeds: 5
 grids:
   - benchmark: [scholar/query, atis/query]
     model: lstm_copy

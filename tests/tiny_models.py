@@ -78,6 +78,19 @@ def llama():
     return transformers.LlamaForCausalLM(config), tokenizer
 
 
+def rwkv():
+    """It takes no mask."""
+    config = transformers.RwkvConfig(vocab_size=257, hidden_size=32, num_hidden_layers=2)
+    return transformers.RwkvForCausalLM(config), _bytes()
+
+
+def bart_decoder():
+    """It takes no positions, so padding shifts them."""
+    return transformers.BartForCausalLM(
+        transformers.BartConfig(vocab_size=257, **_BART_SHAPE)
+    ), _bytes()
+
+
 class Saved(dict):
     """Each model's folder by its name, written when it is first asked for."""
 

@@ -1,11 +1,12 @@
-"""What kind of model a Hugging Face name or folder holds, read without loading it."""
+"""What kind of model a Hugging Face name or folder holds, and whether it can take a batch."""
 
+import inspect
 import json
 import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from data_prep.base.errors import InputError
 
@@ -63,3 +64,21 @@ def find_model(name: str) -> HubModel:
 
 def _looks_only_back(config: dict) -> bool:
     return "type_vocab_size" not in config or bool(config.get("is_decoder"))
+
+
+def ignores_left_padding(network: Any) -> bool:
+    """Whether a decoder-only network can take a batch. RWKV reads the padding, and BART counts it.
+
+    Rounding is told from a fault by how much the padding matters when it is not masked.
+    """
+    takes_positions = "position_ids" in inspect.signature(network.forward).parameters
+    row = network.get_input_embeddings().weight.new_tensor
+
+    def last_logits(mask: list[int]) -> Any:
+        real = row([mask]).long()
+        ids = row([range(10, 18)[-len(mask) :]]).long()
+        positions = {"position_ids": (real.cumsum(1) - 1).clamp(0)} if takes_positions else {}
+        return network(ids, attention_mask=real, **positions).logits[0, -1].detach()
+
+    alone, masked, unmasked = map(last_logits, ([1] * 3, [0] * 5 + [1] * 3, [1] * 8))
+    return bool((masked - alone).norm() <= (unmasked - alone).norm() / 10)

@@ -78,6 +78,8 @@ def answer(folder: PreparedFolder, settings: Settings, seed: int, threads: int, 
     replies = read_replies(out)
     decode = find_target_format(folder.manifest["target_format"], benchmark).decode
     asked = zip(prompts, map(" ".join, sources), strict=True)
-    answers = (tuple(answer_in(replies[prompt].reply, text).split()) for prompt, text in asked)
+    answers = (
+        tuple(answer_in(replies[prompt].reply, text, prompt).split()) for prompt, text in asked
+    )
     lines = (" ".join(tokens) + "\n" for tokens in map(decode, answers, sources))
     storage.write_whole(out / ANSWERS, "".join(lines))

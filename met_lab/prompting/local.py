@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from data_prep.base.errors import InputError
+from data_prep.base.hub import ignores_left_padding
 from met_lab.prompting.replies import Reply
 from met_lab.prompting.settings import Settings
 
@@ -50,6 +51,8 @@ class LocalModel:
         return len(self._encoded(prompt))
 
     def batch_size(self, longest_prompt: str) -> int:
+        if not ignores_left_padding(self._model):
+            return 1
         return max(1, _TOKENS_AT_ONCE // (self.count_tokens(longest_prompt) + self._max_new_tokens))
 
     def _text(self, ids: list[int]) -> str:

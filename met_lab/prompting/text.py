@@ -14,8 +14,7 @@ from data_prep.readers.text import read_lines
 
 DEFAULT_TEMPLATE = Path(__file__).with_name("prompt.jinja")
 _THINKING = re.compile(r"(?s)^.*</think>|<think>.*")
-_CODE_BLOCK = re.compile(r"(?s)```(?:[\w+-]*\n)?(.*?)```")
-_LABEL = re.compile(r"(?i)^(\*\*|__)?output(?(1)(\1:|:\1)|:)")
+_CODE_BLOCK = re.compile(r"(?s)```(?:[\w+-]*\n)?(.*?)(?:```|\Z)")
 
 
 class Template:
@@ -43,19 +42,28 @@ class Template:
             raise InputError(f"{self._path}: {error}") from None
 
 
-def answer_in(reply: str, source: str) -> str:
+def _label_pattern(prompt: str, ending: str, usual: str) -> re.Pattern[str]:
+    """The usual label or the prompt's own, which `ending` follows. It may be in bold."""
+    own = re.findall(rf"(?m)^(\w[\w ]*):{ending}", prompt)[-1:]
+    names = "|".join([usual, *own])
+    return re.compile(rf"(?i)^(\*\*|__)?(?:{names})(?(1)(\1:|:\1)|:)")
+
+
+def answer_in(reply: str, source: str, prompt: str = "") -> str:
     """After any reasoning: the first code block, or labelled line, or else the first line.
 
     A model may repeat the input, which is passed over, or make up another, which ends the reply.
     """
+    asking = _label_pattern(prompt, f" {re.escape(source)}$", "input")
+    label = _label_pattern(prompt, r"\s*\Z", "output")
     lines = []
-    for line in _THINKING.sub("", reply).replace("\0", "\ufffd").splitlines():
-        if not line.lstrip().startswith("Input:"):
-            lines.append(line.strip())
-        elif line.split()[1:] != source.split():
+    for line in map(str.strip, _THINKING.sub("", reply).replace("\0", "\ufffd").splitlines()):
+        if not asking.match(line):
+            lines.append(line)
+        elif asking.sub("", line).split() != source.split():
             break
     if block := _CODE_BLOCK.search("\n".join(lines)):
-        return " ".join(_LABEL.sub("", block[1].strip()).split())
-    start = next((at for at, line in enumerate(lines) if _LABEL.match(line)), 0)
-    answer = next(filter(None, (_LABEL.sub("", line).strip() for line in lines[start:])), "")
+        return " ".join(label.sub("", block[1].strip()).split())
+    start = next((at for at, line in enumerate(lines) if label.match(line)), 0)
+    answer = next(filter(None, (label.sub("", line).strip() for line in lines[start:])), "")
     return " ".join(re.sub(r"^`([^`]*)`$", r"\1", answer).split())

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from data_prep.base.errors import InputError
-from data_prep.base.hub import need_extra
+from data_prep.base.hub import ignores_left_padding, need_extra
 
 
 def load(name: str, is_decoder_only: bool) -> tuple[Any, Any]:
@@ -28,6 +28,8 @@ def load(name: str, is_decoder_only: bool) -> tuple[Any, Any]:
     # Without its files, transformers makes a tokenizer of the special tokens alone.
     if len(tokenizer) < network.get_input_embeddings().num_embeddings / 2:
         raise InputError(f"--pretrained {name}: its tokenizer is missing, or is another model's")
+    if is_decoder_only and not ignores_left_padding(network):
+        raise InputError(f"--pretrained {name}: padding changes its outputs, so it cannot be tuned")
     return network, tokenizer
 
 

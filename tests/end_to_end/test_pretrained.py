@@ -158,6 +158,7 @@ def test_what_cannot_work_is_refused_in_one_line(saved, tmp_path, monkeypatch):
         (saved["t5"], "--pretrained-source-lang en_XX", "for a multilingual model"),
         (saved["t5"], "--max-target-positions 20", "target of .* leaves room for 20"),
         (saved["t5"], "--truncate-source", "cannot take --truncate-source"),
+        (saved["rwkv"], "", "padding changes its outputs"),
     ):
         with pytest.raises(SystemExit, match=f"^error: .*{cause}.*$"):
             Built(name, flags)

@@ -86,10 +86,17 @@ def ask(server, out, **settings):
         "```\nInput: the question\nOutput: f ( x )\n```",
         "<think>Output: g</think>\nOutput:\nf ( x )",
         "It is\n```sql\nf (\n  x )\n```\nsince x is plain.",
+        "```sql\nf ( x )",
     ],
 )
 def test_the_answer_is_found_in_a_reply(reply):
     assert answer_in(reply, "the question") == "f ( x )"
+
+
+@pytest.mark.parametrize("reply", ["A: f ( x )", "Q: the question\n**A:** f ( x )\nQ: more\nA: g"])
+def test_a_templates_own_labels_are_no_part_of_the_answer(reply):
+    prompt = "Q: an example\nA: h\n\nQ: the question\nA:"
+    assert answer_in(reply, "the question", prompt) == "f ( x )"
 
 
 def test_unfinished_reasoning_is_no_answer():
@@ -231,6 +238,12 @@ def test_a_local_model_replies_as_transformers_does(saved, tmp_path):
             asked = [{"role": "user", "content": reply.prompt}] if kind == "llama" else reply.prompt
             assert reply.reply == theirs(asked, **greedy)[0]["generated_text"]
         assert (first.reply_tokens, first.is_whole) == (5, False)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "rwkv", "bart_decoder"])
+def test_only_a_model_that_ignores_padding_gets_batches(saved, kind):
+    model = LocalModel(Settings(pretrained=str(saved[kind])), max_new_tokens=5)
+    assert (model.batch_size("jump") > 1) == (kind in ("gpt2", "llama"))
 
 
 def test_a_reply_that_ends_early_is_the_same_in_a_batch(saved):

@@ -6,6 +6,7 @@ from data_prep.augmenters import (  # noqa: F401
     geca,
     grammar,
     lexsym,
+    modifiers,
     oversample,
     prim2primx,
     spans,

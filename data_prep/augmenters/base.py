@@ -26,6 +26,7 @@ from data_prep.words.lexicon import Lexicon
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Copies = Annotated[int, Field(ge=1, le=MAX_TRAINING_ROWS)]
+Originals = Annotated[float, Field(ge=0, le=0.9)]
 
 # A recombining augmenter may build a pair with a held-out combination; a strict one never does.
 STRICT, RECOMBINING = TRACKS = "strict", "recombining"
@@ -84,12 +85,12 @@ class Request:
         return new
 
     @cached_property
-    def _support(self) -> Support:
+    def support(self) -> Support:
         return Support((pair.target for pair in self.pairs), self.brackets)
 
     def is_supported(self, pair: Pair) -> bool:
         """Whether training shows that each part of the target has the type that its slot takes."""
-        if self.brackets.balanced(pair.target) and self._support.allows(pair.target):
+        if self.brackets.balanced(pair.target) and self.support.allows(pair.target):
             return True
         self._unsupported.add(hash(pair))
         return False
@@ -107,12 +108,16 @@ class Request:
             f"support; --set {self.name}.checked=false keeps such pairs, of which many are wrong"
         ]
 
-    def with_new(self, new: list[Pair], cause_of_none: str) -> "Augmented":
+    def with_new(self, new: list[Pair], cause_of_none: str, originals: float = 0) -> "Augmented":
+        """Only the given rows are sure to be right, so they are repeated to make up `originals`."""
         if not new:
             # Going on would label unaugmented data as augmented.
             cause = "no new pair that training supports" if self._unsupported else cause_of_none
             raise InputError(f"{self.name} adds nothing: it finds {cause}")
-        return Augmented([*self.pairs, *new], facts={"new_rows": len(new)}, notes=self.notes())
+        repeats = max(0, round(originals / (1 - originals) * len(new) / len(self.pairs)) - 1)
+        check_row_count((1 + repeats) * len(self.pairs) + len(new))
+        pairs = [*self.pairs, *new, *repeats * list(self.pairs)]
+        return Augmented(pairs, facts={"new_rows": len(new)}, notes=self.notes())
 
 
 @dataclass

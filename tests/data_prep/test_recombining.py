@@ -179,7 +179,7 @@ def test_spans_replaces_every_copy_of_a_repeated_piece(public_data):
     assert sum("around left twice" in " ".join(pair.source) for pair in new) > 20
 
 
-@pytest.mark.parametrize("name", ["geca", "lexsym", "spans"])
+@pytest.mark.parametrize("name", ["geca", "lexsym", "modifiers", "spans"])
 def test_an_augmenter_that_adds_nothing_says_so(name):
     with pytest.raises(InputError, match=f"{name} adds nothing"):
         added(name, pairs_of("a b -> X Y Z\nc -> W W"))

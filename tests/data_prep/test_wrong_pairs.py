@@ -17,7 +17,8 @@ AUGMENTERS = ["spans", "lexsym", "grammar"]
 
 
 def added(augment, checked=True, copies=2, **data):
-    options = {"augment": augment, "copies": copies, f"{augment}.checked": checked}
+    options = {"augment": augment, "copies": copies}
+    options |= {} if checked else {f"{augment}.checked": False}
     dataset = build_dataset(PrepareOptions.of(data | options))
     return list(set(dataset.subsets["train"]) - set(dataset.given)), dataset.notes
 

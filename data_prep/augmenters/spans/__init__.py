@@ -4,18 +4,7 @@
 can be trusted, and `substitution` exchanges them.
 """
 
-from typing import Annotated
-
-from pydantic import Field
-
-from data_prep.augmenters.base import (
-    RECOMBINING,
-    Augmented,
-    Copies,
-    Request,
-    augmenter,
-    check_row_count,
-)
+from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Originals, Request, augmenter
 from data_prep.augmenters.renaming import Share
 from data_prep.augmenters.spans.parts import trustworthy
 from data_prep.augmenters.spans.pieces import repeated_pieces
@@ -32,13 +21,12 @@ def _spans(
     copies: Copies | None = None,
     loose: Share = 0.3,
     even: Share = 0.0,
-    originals: Annotated[float, Field(ge=0, le=0.9)] = 0.25,
+    originals: Originals = 0.25,
     checked: bool = True,
 ) -> Augmented:
     """`loose` is the share of subtrees that go to a slot which is only like one of their own.
 
     `even` is the share that give each pairing of a slot and a kind of subtree the same chance.
-    Only the given rows are sure to be right, so they are repeated to make up `originals`.
     """
     pairs, brackets = request.distinct_pairs(), request.brackets
     if brackets.stick_to_names or all(len(pair.target) == 1 for pair in pairs):
@@ -55,8 +43,4 @@ def _spans(
         parts, loose = trustworthy(repeated_pieces(rows, request.lexicon, request.classes)), 0
     substituter = Substituter(parts, pairs, loose, even, request.rng)
     new = request.drawn(substituter.draw, wanted, checked)
-    repeats = max(0, round(originals / (1 - originals) * len(new) / len(request.pairs)) - 1)
-    check_row_count((1 + repeats) * len(request.pairs) + len(new))
-    augmented = request.with_new(new, "no spans to exchange")
-    augmented.pairs += repeats * list(request.pairs)
-    return augmented
+    return request.with_new(new, "no spans to exchange", originals)

@@ -1,6 +1,6 @@
-title: Span substitution helps on SQL
+title: Recombination helps on SQL
 seeds: 5
 grids:
   - benchmark: [scholar/query, atis/query]
     model: lstm_copy
-    augment: [none, spans]
+    augment: [none, spans, modifiers]

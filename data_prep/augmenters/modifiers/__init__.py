@@ -1,0 +1,40 @@
+"""Adding and removing modifiers, such as "in 2019", where the targets hold lists of conditions.
+
+`lists` reads the targets and `phrases` the sources; `meanings` links the two, and `editing` makes
+the new pairs.
+"""
+
+from collections import defaultdict
+
+from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Originals, Request, augmenter
+from data_prep.augmenters.modifiers.editing import Editor
+from data_prep.augmenters.modifiers.lists import Lists
+from data_prep.augmenters.modifiers.meanings import Meanings
+from data_prep.augmenters.modifiers.phrases import Phrases
+
+# Each is compared with every other.
+_MOST_TARGETS = 1_000
+
+
+@augmenter("modifiers", RECOMBINING, wants_whole_names=True)
+def _modifiers(
+    request: Request, *, copies: Copies | None = None, originals: Originals = 0.25
+) -> Augmented:
+    wanted, by_target = request.rows_wanted(copies), defaultdict(list)
+    for pair in request.distinct_pairs():
+        by_target[pair.target].append(pair)
+    targets = sorted(by_target, key=len)[:_MOST_TARGETS]
+    request.progress("modifiers: finding lists")
+    lists = Lists(targets, request.brackets)
+    phrases = Phrases([p for target in targets for p in by_target[target]], request.lexicon, lists)
+    tokens = {
+        target: [{phrase.token for phrase in phrases.of(pair)} for pair in by_target[target]]
+        for target in targets
+    }
+    meanings = Meanings(tokens, lists, request.support.allows)
+    groups = [by_target[target] for target in targets if lists.is_simple(target)]
+    editor = Editor(groups, phrases, meanings, request.rng)
+    new = request.drawn(editor.draw, wanted, checked=False)
+    return request.with_new(
+        new, "no two targets whose lists differ by the items of one word", originals
+    )

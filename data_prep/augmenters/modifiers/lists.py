@@ -1,0 +1,88 @@
+"""The lists in a target, such as a query's tables and conditions, found from the targets alone."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from itertools import accumulate, combinations, pairwise
+
+from data_prep.augmenters.modifiers.separators import joiners_and_borders, split
+from data_prep.base.pairs import Sentence
+from data_prep.formats.brackets import Brackets
+
+# A separator, or all the tokens between two of them.
+Piece = Sentence
+Pieces = tuple[Piece, ...]
+
+
+class Lists:
+    def __init__(self, targets: Sequence[Sentence], brackets: Brackets) -> None:
+        joiners, borders = joiners_and_borders(targets)
+        marks = {
+            t for target in targets for t in target if brackets.change(t) and brackets.is_syntax(t)
+        }
+        separators = joiners | borders | marks
+        self._joiners, self._marks = set(zip(joiners - marks)), set(zip(joiners | marks))
+        self._brackets = brackets
+        self._split = cache(lambda target: split(target, separators))
+        self.pieces = cache(lambda target: frozenset(self._content(self._split(target))))
+        rows = list(map(self._split, targets))
+        self._seams = {two for row in rows for two in pairwise(row)}
+        self.joiner_of = {
+            item: joiner
+            for two in sorted(self._seams)
+            for item, joiner in (two, two[::-1])
+            if joiner in self._joiners and item[0] not in separators
+        }
+        self._before = Counter(two for row in rows for two in combinations(self._content(row), 2))
+
+    def _content(self, row: Pieces) -> list[Piece]:
+        return [piece for piece in row if piece not in self._marks]
+
+    def is_simple(self, target: Sentence) -> bool:
+        """Whether no list nests and no piece repeats. A subquery may need an item too, or alone."""
+        row = self._split(target)
+        depths = [0, *accumulate(sum(map(self._brackets.change, piece)) for piece in row)]
+        for joiner in self._joiners:
+            at = [n for n, piece in enumerate(row) if self.joiner_of.get(piece, piece) == joiner]
+            if at and max(depths[n] for n in at) > min(depths[at[0] : at[-1] + 1]):
+                return False
+        return len(self.pieces(target)) == len(self._content(row))
+
+    def added(self, target: Sentence, items: Collection[Piece]) -> Sentence | None:
+        """In the order that most training targets have."""
+        row = self._split(target)
+        for item in sorted(items):
+            if not (places := list(self._places(row, item))):
+                return None
+            row = min(places, key=lambda new: self._disorder(new, item))
+        return sum(row, ())
+
+    def _places(self, row: Pieces, item: Piece) -> Iterator[Pieces]:
+        joiner = self.joiner_of.get(item)
+        for at, piece in enumerate(row):
+            if joiner and self.joiner_of.get(piece) == joiner:
+                # A piece that only ever ends a list may hold the start of the next clause.
+                if (piece, joiner) in self._seams:
+                    yield (*row[: at + 1], joiner, item, *row[at + 1 :])
+                if (joiner, piece) in self._seams:
+                    yield (*row[:at], item, joiner, *row[at:])
+
+    def _disorder(self, row: Pieces, item: Piece) -> tuple[int, int]:
+        """Where training says nothing, the order is alphabetical."""
+        content = self._content(row)
+        at = content.index(item)
+        ordered = [(p, item) for p in content[:at]] + [(item, p) for p in content[at + 1 :]]
+        against = sum(self._before[b, a] > self._before[a, b] for a, b in ordered)
+        return against, sum(a > b for a, b in ordered)
+
+    def removed(self, target: Sentence, items: Collection[Piece]) -> Sentence | None:
+        row = list(self._split(target))
+        for item in sorted(items):
+            at, joiner = row.index(item), self.joiner_of[item]
+            if row[at + 1 : at + 2] == [joiner]:
+                del row[at : at + 2]
+            elif row[at - 1 : at] == [joiner]:
+                del row[at - 1 : at + 1]
+            else:
+                return None
+        return sum(row, ())

@@ -1,0 +1,70 @@
+"""The items that each modifier adds, learnt from targets that differ in just that modifier."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+
+from data_prep.augmenters.modifiers.lists import Lists, Piece
+from data_prep.base.pairs import Sentence
+
+_Items = frozenset[Piece]
+_ROUNDS = 3
+
+
+class Meanings:
+    """A modifier is named by its token. It may add more items to one target than to another."""
+
+    def __init__(
+        self,
+        tokens: Mapping[Sentence, Sequence[set[str]]],
+        lists: Lists,
+        allows: Callable[[Sentence], bool],
+    ) -> None:
+        """`tokens` has, for each target, the modifiers of each of its sources."""
+        self._tokens, self._lists, self._allows = tokens, lists, allows
+        self.items: dict[str, list[_Items]] = {}
+        self._votes: Counter[tuple[str, _Items]] = Counter()
+        self._hosts: dict[tuple[str, _Items], list[Sentence]] = defaultdict(list)
+        targets = list(filter(lists.is_simple, tokens))
+        known: dict[Sentence, None] = {}
+        # A target without a known modifier may differ from a third in just an unknown one.
+        for _ in range(_ROUNDS):
+            self._compare(targets)
+            self._choose()
+            known |= dict.fromkeys(targets)
+            shorter = (self.without(old, token) for old in known for token in self.items)
+            targets = [new for new in dict.fromkeys(shorter) if new and new not in known]
+
+    def _compare(self, targets: Sequence[Sentence]) -> None:
+        shorts, longs = ([(t, self._lists.pieces(t)) for t in ts] for ts in (targets, self._tokens))
+        for (short, few), (long, many) in product(shorts, longs):
+            if few < many:
+                new = (tokens.difference(short) for tokens in self._tokens[long])
+                if only := [token for tokens in new if len(tokens) == 1 for token in tokens]:
+                    # It counts against the items if training puts them elsewhere than we do.
+                    vote = 1 if self._lists.added(short, many - few) == long else -1
+                    for token in only:
+                        self._votes[token, many - few] += vote
+                        self._hosts[token, many - few].append(short)
+
+    def _choose(self) -> None:
+        """Where fewer items would do, the others come from some other word."""
+        self.items, votes = {}, +self._votes
+        for token, items in sorted(votes, key=lambda key: (len(key[1]), -votes[key])):
+            if not all(self.with_(host, token) for host in self._hosts[token, items]):
+                self.items.setdefault(token, []).append(items)
+
+    def with_(self, target: Sentence, token: str) -> Sentence | None:
+        """With the fewest items that will do."""
+        pieces = self._lists.pieces(target)
+        fitting = filter(pieces.isdisjoint, self.items.get(token, []))
+        longer = (self._lists.added(target, items) for items in fitting)
+        return next((new for new in longer if new and self._allows(new)), None)
+
+    def without(self, target: Sentence, token: str) -> Sentence | None:
+        """Without the most items that adding the modifier again would bring back."""
+        for items in filter(self._lists.pieces(target).issuperset, self.items.get(token, [])[::-1]):
+            new = self._lists.removed(target, items)
+            if new and self._allows(new) and self.with_(new, token) == target:
+                return new
+        return None

@@ -1,0 +1,88 @@
+import random
+import re
+
+import pytest
+
+from data_prep.augmenters.modifiers.lists import Lists
+from data_prep.augmenters.modifiers.separators import joiners_and_borders
+from data_prep.base.errors import InputError
+from data_prep.base.pairs import Pair
+from data_prep.formats.brackets import Brackets
+from tests.data_prep import oracles
+from tests.data_prep.test_wrong_pairs import added, as_files, everything
+
+OPENINGS = {"show me the wines": "find", "count all the wines": "count", "list wines": "find"}
+# Each modifier's conditions. They stand in this order, which is not alphabetical.
+MODIFIERS = {
+    "from italy": ["land is italy"],
+    "by rossi": ["maker has firm", "firm is rossi"],
+    "under 20": ["price below 20"],
+    "over 20": ["price above 20"],
+    "for fish": ["dish has food", "food is fish"],
+    "in bottles": ["pack is bottles"],
+    "of 2019": ["age is 2019"],
+}
+
+
+def interpreted(source):
+    text = " ".join(source)
+    conditions = [each for words, own in MODIFIERS.items() if words in text for each in own]
+    opening = " ".join(re.sub("|".join(MODIFIERS), "", text).split())
+    return tuple(f"{OPENINGS.get(opening)} {{ {' & '.join(conditions)} }}".split())
+
+
+def wine_pairs(count, seed):
+    """No pair has both italy and fish."""
+    rng, pairs = random.Random(seed), []
+    while len(pairs) < count:
+        text = " ".join(
+            [rng.choice(list(OPENINGS)), *rng.sample(list(MODIFIERS), rng.randint(1, 4))]
+        )
+        if text.count("20 ") + text.endswith("20") < 2 and not ("italy" in text and "fish" in text):
+            pairs.append(Pair(tuple(text.split()), interpreted(text.split())))
+    return pairs
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_new_pairs_are_right_and_hold_a_new_combination(seed, tmp_path):
+    new, _ = added("modifiers", **as_files(wine_pairs(150, seed), tmp_path))
+    wrong = [pair for pair in new if pair.target != interpreted(pair.source)]
+    print(f"modifiers: {100 * len(wrong) / len(new):.1f}% of {len(new):,}")
+    assert len(wrong) <= 0.05 * len(new)
+    assert sum({"italy", "fish"} <= set(pair.source) for pair in new) > 5
+
+
+def is_unjoined(target):
+    text = " ".join(target)
+    groups = {table: {table} for table in re.findall(r"(?:FROM|,) \w+ AS (\w+alias\d)", text)}
+    for one, other in re.findall(r"(\w+alias\d)\.\w+ = (\w+alias\d)\.", text):
+        joined = groups[one] | groups[other]
+        groups |= dict.fromkeys(joined, joined)
+    return len(set(map(frozenset, groups.values()))) > 1
+
+
+def test_on_sql_the_types_are_right_and_every_table_is_joined(public_data):
+    is_wrong = oracles.SqlTypes(everything("scholar/query")).is_wrong
+    new, _ = added("modifiers", copies=10, benchmark="scholar/query")
+    wrong = [pair for pair in new if is_wrong(pair) or is_unjoined(pair.target)]
+    print(f"modifiers: {100 * len(wrong) / len(new):.1f}% of {len(new):,}")
+    assert len(new) > 500 and len(wrong) <= 0.05 * len(new)
+    assert is_unjoined(["FROM A AS Aalias0 , B AS Balias0 WHERE Aalias0.X = 1"])
+
+
+@pytest.mark.parametrize("name", ["scholar/query", "atis/query"])
+def test_the_joiners_of_sql_are_found(name, public_data):
+    joiners, borders = joiners_and_borders(list({pair.target for pair in everything(name)}))
+    assert joiners == {",", "AND"} and borders >= {"FROM", "WHERE", ";"}
+
+
+def test_a_list_inside_a_list_is_left_alone():
+    targets = [pair.target for pair in wine_pairs(100, 1)]
+    nested = Pair.of("x", "find { ( land is italy & age is 2019 ) & pack is bottles }").target
+    lists = Lists([*targets, nested], Brackets([*targets, nested]))
+    assert all(map(lists.is_simple, targets)) and not lists.is_simple(nested)
+
+
+def test_trees_have_no_lists_to_change(tmp_path):
+    with pytest.raises(InputError, match="modifiers adds nothing"):
+        added("modifiers", **as_files(oracles.generated_pairs(200, 1), tmp_path))

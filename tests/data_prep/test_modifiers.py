@@ -15,40 +15,48 @@ OPENINGS = {"show me the wines": "find", "count all the wines": "count", "list w
 # Each modifier's conditions. They stand in this order, which is not alphabetical.
 MODIFIERS = {
     "from italy": ["land is italy"],
+    "from spain": ["land is spain"],
+    "not from spain": ["land isnt spain"],
+    "from 2019": ["age is 2019"],
     "by rossi": ["maker has firm", "firm is rossi"],
     "under 20": ["price below 20"],
-    "over 20": ["price above 20"],
     "for fish": ["dish has food", "food is fish"],
     "in bottles": ["pack is bottles"],
-    "of 2019": ["age is 2019"],
 }
+_MODIFIER = re.compile("|".join(MODIFIERS))
 
 
 def interpreted(source):
+    """The target, or None if the source has no meaning or names two lands."""
     text = " ".join(source)
-    conditions = [each for words, own in MODIFIERS.items() if words in text for each in own]
-    opening = " ".join(re.sub("|".join(MODIFIERS), "", text).split())
-    return tuple(f"{OPENINGS.get(opening)} {{ {' & '.join(conditions)} }}".split())
+    found, rest = _MODIFIER.findall(text), _MODIFIER.sub("", text).split()
+    opening = " ".join(word for word in rest if word not in ("or", "oldest"))
+    if opening not in OPENINGS or len(re.findall("italy|spain", text)) > 1:
+        return None
+    joiner = " | " if "or" in rest else " & "
+    conditions = joiner.join(c for words, own in MODIFIERS.items() if words in found for c in own)
+    if "oldest" in rest:
+        conditions += f" & age is {OPENINGS[opening]} least < {conditions} >"
+    return tuple(f"{OPENINGS[opening]} {{ {conditions} }}".split())
 
 
 def wine_pairs(count, seed):
     """No pair has both italy and fish."""
     rng, pairs = random.Random(seed), []
     while len(pairs) < count:
-        text = " ".join(
-            [rng.choice(list(OPENINGS)), *rng.sample(list(MODIFIERS), rng.randint(1, 4))]
-        )
-        if text.count("20 ") + text.endswith("20") < 2 and not ("italy" in text and "fish" in text):
-            pairs.append(Pair(tuple(text.split()), interpreted(text.split())))
+        chosen = rng.sample(list(MODIFIERS), rng.randint(1, 4))
+        modifiers = rng.choice([" ", " ", " ", " or "]).join(chosen)
+        oldest = " oldest" if len(chosen) == 1 and rng.random() < 0.3 else ""
+        source = tuple(f"{rng.choice(list(OPENINGS))}{oldest} {modifiers}".split())
+        if (target := interpreted(source)) and not {"italy", "fish"} <= set(source):
+            pairs.append(Pair(source, target))
     return pairs
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_new_pairs_are_right_and_hold_a_new_combination(seed, tmp_path):
-    new, _ = added("modifiers", **as_files(wine_pairs(150, seed), tmp_path))
-    wrong = [pair for pair in new if pair.target != interpreted(pair.source)]
-    print(f"modifiers: {100 * len(wrong) / len(new):.1f}% of {len(new):,}")
-    assert len(wrong) <= 0.05 * len(new)
+    new, _ = added("modifiers", **as_files(wine_pairs(300, seed), tmp_path))
+    assert [pair for pair in new if pair.target != interpreted(pair.source)] == []
     assert sum({"italy", "fish"} <= set(pair.source) for pair in new) > 5
 
 
@@ -64,9 +72,8 @@ def is_unjoined(target):
 def test_on_sql_the_types_are_right_and_every_table_is_joined(public_data):
     is_wrong = oracles.SqlTypes(everything("scholar/query")).is_wrong
     new, _ = added("modifiers", copies=10, benchmark="scholar/query")
-    wrong = [pair for pair in new if is_wrong(pair) or is_unjoined(pair.target)]
-    print(f"modifiers: {100 * len(wrong) / len(new):.1f}% of {len(new):,}")
-    assert len(new) > 500 and len(wrong) <= 0.05 * len(new)
+    assert len(new) > 500
+    assert [pair for pair in new if is_wrong(pair) or is_unjoined(pair.target)] == []
     assert is_unjoined(["FROM A AS Aalias0 , B AS Balias0 WHERE Aalias0.X = 1"])
 
 
@@ -77,12 +84,12 @@ def test_the_joiners_of_sql_are_found(name, public_data):
 
 
 def test_a_list_inside_a_list_is_left_alone():
-    targets = [pair.target for pair in wine_pairs(100, 1)]
+    targets = [p.target for p in wine_pairs(100, 1) if {"or", "oldest"}.isdisjoint(p.source)]
     nested = Pair.of("x", "find { ( land is italy & age is 2019 ) & pack is bottles }").target
-    lists = Lists([*targets, nested], Brackets([*targets, nested]))
+    lists = Lists([*targets, nested], Brackets([*targets, nested]), spoken=())
     assert all(map(lists.is_simple, targets)) and not lists.is_simple(nested)
 
 
 def test_trees_have_no_lists_to_change(tmp_path):
-    with pytest.raises(InputError, match="modifiers adds nothing"):
+    with pytest.raises(InputError, match="too few targets have a list"):
         added("modifiers", **as_files(oracles.generated_pairs(200, 1), tmp_path))

@@ -11,12 +11,13 @@ from data_prep.augmenters.modifiers.editing import Editor
 from data_prep.augmenters.modifiers.lists import Lists
 from data_prep.augmenters.modifiers.meanings import Meanings
 from data_prep.augmenters.modifiers.phrases import Phrases
+from data_prep.base.errors import InputError
 
 # Each is compared with every other.
 _MOST_TARGETS = 1_000
 
 
-@augmenter("modifiers", RECOMBINING, wants_whole_names=True)
+@augmenter("modifiers", RECOMBINING, must_come_first=True, wants_whole_names=True)
 def _modifiers(
     request: Request, *, copies: Copies | None = None, originals: Originals = 0.25
 ) -> Augmented:
@@ -25,7 +26,12 @@ def _modifiers(
         by_target[pair.target].append(pair)
     targets = sorted(by_target, key=len)[:_MOST_TARGETS]
     request.progress("modifiers: finding lists")
-    lists = Lists(targets, request.brackets)
+    lists = Lists(targets, request.brackets, set(request.lexicon.values()))
+    if not lists.joiner_of:
+        raise InputError(
+            "modifiers adds nothing: too few targets have a list of three or more items, "
+            "such as conditions joined by AND"
+        )
     phrases = Phrases([p for target in targets for p in by_target[target]], request.lexicon, lists)
     tokens = {
         target: [{phrase.token for phrase in phrases.of(pair)} for pair in by_target[target]]
@@ -34,7 +40,12 @@ def _modifiers(
     meanings = Meanings(tokens, lists, request.support.allows)
     groups = [by_target[target] for target in targets if lists.is_simple(target)]
     editor = Editor(groups, phrases, meanings, request.rng)
+    if not (learnt := list(editor.lines())):
+        raise InputError(
+            "modifiers adds nothing: no two targets differ in just the list items of one word "
+            "of the lexicon"
+        )
     new = request.drawn(editor.draw, wanted, checked=False)
-    return request.with_new(
-        new, "no two targets whose lists differ by the items of one word", originals
-    )
+    augmented = request.with_new(new, "no place in a source for its modifiers", originals)
+    augmented.files["modifiers.txt"] = learnt
+    return augmented

@@ -2,8 +2,9 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from statistics import mode
 
 from data_prep.augmenters.modifiers.meanings import Meanings
 from data_prep.augmenters.modifiers.phrases import Phrases
@@ -19,15 +20,20 @@ class Editor:
         self, groups: Sequence[list[Pair]], phrases: Phrases, meanings: Meanings, rng: random.Random
     ) -> None:
         self._groups, self._phrases, self._rng = groups, phrases, rng
+        self._items = meanings.items
         self._with, self._without = cache(meanings.with_), cache(meanings.without)
         self._wordings: dict[str, list[Sentence]] = defaultdict(list)
         for phrase in (each for pairs in groups for pair in pairs for each in phrases.of(pair)):
             if phrase.token in meanings.items and phrases.has_one_meaning(phrase):
                 self._wordings[phrase.token].append(phrase.words)
 
+    def lines(self) -> Iterator[str]:
+        """Each modifier's commonest wording, with the fewest items that it adds."""
+        for token, wordings in self._wordings.items():
+            items = (" ".join(item) for item in sorted(self._items[token][0]))
+            yield f"{' '.join(mode(wordings))} -> {' | '.join(items)}"
+
     def draw(self) -> Pair | None:
-        if not self._wordings:
-            return None
         pair = self._rng.choice(self._rng.choice(self._groups))
         for _ in range(self._rng.randint(1, _MOST_EDITS)):
             new = self._rng.choice((self._added, self._removed))(pair)
@@ -48,7 +54,7 @@ class Editor:
         if not (phrases := list(self._phrases.of(pair))):
             return None
         start, words, token = self._rng.choice(phrases)
-        source = self._phrases.joined(pair.source[:start], pair.source[start + len(words) :])
+        source = self._phrases.joined(pair.source[:start], (), pair.source[start + len(words) :])
         target = self._without(pair.target, token)
         # Another word may stand for the token too, as "year" does in "in the year 2019".
         is_gone = sum(phrase.token == token for phrase in phrases) == 1

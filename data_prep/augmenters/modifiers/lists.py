@@ -15,7 +15,10 @@ Pieces = tuple[Piece, ...]
 
 
 class Lists:
-    def __init__(self, targets: Sequence[Sentence], brackets: Brackets) -> None:
+    def __init__(
+        self, targets: Sequence[Sentence], brackets: Brackets, spoken: Collection[str]
+    ) -> None:
+        """`spoken` tokens stand for a word of the source."""
         joiners, borders = joiners_and_borders(targets)
         marks = {
             t for target in targets for t in target if brackets.change(t) and brackets.is_syntax(t)
@@ -27,20 +30,27 @@ class Lists:
         self.pieces = cache(lambda target: frozenset(self._content(self._split(target))))
         rows = list(map(self._split, targets))
         self._seams = {two for row in rows for two in pairwise(row)}
-        self.joiner_of = {
-            item: joiner
-            for two in sorted(self._seams)
-            for item, joiner in (two, two[::-1])
-            if joiner in self._joiners and item[0] not in separators
-        }
+        self.joiner_of: dict[Piece, Piece] = {}
+        # One with a meaning of its own, as OR has beside AND, cannot just be given another item.
+        self._barred = {joiner for joiner in self._joiners if joiner[0] in spoken}
+        uses = Counter(piece for row in rows for piece in row if piece in self._joiners)
+        for joiner, _ in uses.most_common():
+            beside = (piece for two in self._seams if joiner in two for piece in two)
+            items = {piece for piece in beside if piece[0] not in separators}
+            if len(items & self.joiner_of.keys()) > len(items) / 2:
+                self._barred.add(joiner)
+            elif joiner not in self._barred:
+                self.joiner_of = dict.fromkeys(items, joiner) | self.joiner_of
         self._before = Counter(two for row in rows for two in combinations(self._content(row), 2))
 
     def _content(self, row: Pieces) -> list[Piece]:
         return [piece for piece in row if piece not in self._marks]
 
     def is_simple(self, target: Sentence) -> bool:
-        """Whether no list nests and no piece repeats. A subquery may need an item too, or alone."""
+        """Not if it holds another target or a nested list, where an item might belong too."""
         row = self._split(target)
+        if target[0] in target[1:] or not self._barred.isdisjoint(row):
+            return False
         depths = [0, *accumulate(sum(map(self._brackets.change, piece)) for piece in row)]
         for joiner in self._joiners:
             at = [n for n, piece in enumerate(row) if self.joiner_of.get(piece, piece) == joiner]

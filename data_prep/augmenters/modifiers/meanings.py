@@ -11,6 +11,13 @@ _Items = frozenset[Piece]
 _ROUNDS = 3
 
 
+def _is_rival(piece: Piece, item: Piece, token: str) -> bool:
+    """The item itself, or the same condition with another value."""
+    if len(piece) != len(item) or len(item) == 1:
+        return piece == item
+    return all(ours in (theirs, token) for ours, theirs in zip(item, piece, strict=True))
+
+
 class Meanings:
     """A modifier is named by its token. It may add more items to one target than to another."""
 
@@ -57,7 +64,11 @@ class Meanings:
     def with_(self, target: Sentence, token: str) -> Sentence | None:
         """With the fewest items that will do."""
         pieces = self._lists.pieces(target)
-        fitting = filter(pieces.isdisjoint, self.items.get(token, []))
+        fitting = (
+            items
+            for items in self.items.get(token, [])
+            if not any(_is_rival(piece, item, token) for item in items for piece in pieces)
+        )
         longer = (self._lists.added(target, items) for items in fitting)
         return next((new for new in longer if new and self._allows(new)), None)
 

@@ -10,7 +10,7 @@ from data_prep.base.pairs import Pair, Sentence
 from data_prep.words.lexicon import Lexicon
 
 _EDGE = ("",)
-_LEAST_SHARE_INTRODUCING, _LEAST_SHARE_IF_NEEDED = 0.5, 0.8
+_HALF, _MOST = 0.5, 0.8
 
 
 class Phrase(NamedTuple):
@@ -24,23 +24,37 @@ class Phrases:
         self._lexicon, self._lists = lexicon, lists
         twos = [two for pair in pairs for two in pairwise(_EDGE + pair.source + _EDGE)]
         self._neighbours = set(twos)
-        uses = Counter(word for word, _ in twos if word and word not in lexicon)
+        uses = Counter(word for word, _ in twos if word and lexicon.get(word) != word)
         before = Counter(word for word, after in twos if after in lexicon)
-        self._introducing = {w for w in uses if before[w] >= _LEAST_SHARE_INTRODUCING * uses[w]}
+        self._introducing = {
+            word
+            for word, n in uses.items()
+            if before[word] >= n * (_MOST if word in lexicon else _HALF)
+        }
         targets = defaultdict(list)
         for pair in pairs:
             for phrase in self.of(pair):
                 targets[phrase.words].append(pair.target)
         self._needs = {words: self._usual_items(found) for words, found in targets.items()}
+        are_usual = defaultdict(list)
+        for pair in pairs:
+            for phrase in self.of(pair):
+                is_usual = self.has_one_meaning(phrase) and self._is_kept(phrase, pair)
+                are_usual[pair.source[: phrase.start][-1:]].append(is_usual)
+        # Such as "not", which changes what the phrase after it means.
+        self._binding = {
+            word for word, found in are_usual.items() if word and sum(found) < _MOST * len(found)
+        }
 
     def _usual_items(self, targets: list[Sentence]) -> set[Piece]:
         counts = Counter(piece for target in targets for piece in self._lists.pieces(target))
-        usual = (piece for piece, n in counts.items() if n >= _LEAST_SHARE_IF_NEEDED * len(targets))
+        usual = (piece for piece, n in counts.items() if n >= _MOST * len(targets))
         return {piece for piece in usual if piece in self._lists.joiner_of}
 
     def of(self, pair: Pair) -> Iterator[Phrase]:
         for at, word in enumerate(pair.source):
-            if (token := self._lexicon.get(word)) and token in pair.target:
+            token = self._lexicon.get(word)
+            if token and token in pair.target and word not in self._introducing:
                 start = at - 1 if at and pair.source[at - 1] in self._introducing else at
                 yield Phrase(start, pair.source[start : at + 1], token)
 
@@ -48,16 +62,16 @@ class Phrases:
         """Unlike a state's name, whose item depends on the city that it follows."""
         return any(phrase.token in item for item in self._needs[phrase.words])
 
+    def _is_kept(self, phrase: Phrase, pair: Pair) -> bool:
+        needs = self._needs.get(phrase.words)
+        return needs is not None and needs <= self._lists.pieces(pair.target)
+
     def keep_their_items(self, pair: Pair) -> bool:
         """Whether each phrase is known, and has the items that it nearly always has in training."""
-        pieces = self._lists.pieces(pair.target)
-        return all(
-            phrase.words in self._needs and self._needs[phrase.words] <= pieces
-            for phrase in self.of(pair)
-        )
+        return all(self._is_kept(phrase, pair) for phrase in self.of(pair))
 
-    def joined(self, *stretches: Sentence) -> Sentence | None:
+    def joined(self, left: Sentence, words: Sentence, right: Sentence) -> Sentence | None:
         """Only if training has the two words at each seam side by side."""
-        seams = pairwise([_EDGE, *filter(None, stretches), _EDGE])
-        is_known = all((left[-1], right[0]) in self._neighbours for left, right in seams)
-        return sum(stretches, ()) if is_known else None
+        seams = pairwise([_EDGE, *filter(None, (left, words, right)), _EDGE])
+        is_known = all((a[-1], b[0]) in self._neighbours for a, b in seams)
+        return left + words + right if is_known and left[-1:] not in self._binding else None

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from data_prep.augmenters.modifiers.lists import Lists
+from data_prep.augmenters.modifiers.meanings import Meanings
 from data_prep.augmenters.modifiers.separators import joiners_and_borders
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
@@ -83,11 +84,30 @@ def test_the_joiners_of_sql_are_found(name, public_data):
     assert joiners == {",", "AND"} and borders >= {"FROM", "WHERE", ";"}
 
 
-def test_a_list_inside_a_list_is_left_alone():
-    targets = [p.target for p in wine_pairs(100, 1) if {"or", "oldest"}.isdisjoint(p.source)]
-    nested = Pair.of("x", "find { ( land is italy & age is 2019 ) & pack is bottles }").target
-    lists = Lists([*targets, nested], Brackets([*targets, nested]), spoken=())
-    assert all(map(lists.is_simple, targets)) and not lists.is_simple(nested)
+@pytest.fixture
+def plain_targets():
+    return [p.target for p in wine_pairs(200, 1) if {"or", "oldest"}.isdisjoint(p.source)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "find { ( land is italy & age is 2019 ) & pack is bottles }",
+        "find { land is italy & age is find least }",
+    ],
+)
+def test_a_nested_list_or_a_subquery_is_left_alone(plain_targets, text):
+    nested = tuple(text.split())
+    lists = Lists([*plain_targets, nested], Brackets([*plain_targets, nested]), spoken=())
+    assert all(map(lists.is_simple, plain_targets)) and not lists.is_simple(nested)
+
+
+def test_a_condition_gets_no_second_value(plain_targets):
+    lists = Lists(plain_targets, Brackets(plain_targets), spoken=())
+    tokens = {target: [{"italy"}.intersection(target)] for target in plain_targets}
+    meanings = Meanings(tokens, lists, allows=lambda target: True)
+    assert meanings.with_(Pair.of("", "find { age is 2019 }").target, "italy")
+    assert not meanings.with_(Pair.of("", "find { land is spain & age is 2019 }").target, "italy")
 
 
 def test_trees_have_no_lists_to_change(tmp_path):

@@ -1,6 +1,6 @@
-title: Recombination helps on SQL
+title: Recombination helps on Scholar's SQL
 seeds: 5
 grids:
-  - benchmark: [scholar/query, atis/query]
+  - benchmark: scholar/query
     model: lstm_copy
     augment: [none, spans, modifiers]

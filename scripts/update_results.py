@@ -84,7 +84,9 @@ def full_table(rows: list[ReportRow]) -> str:
 
 
 def _is_a_headline(data: str, setting: Mapping[str, Any]) -> bool:
-    return (data, setting["model"]) == ("geoquery/query", "lstm_copy")
+    """`setting` is a run's, or a report's row. The headlines have default options."""
+    is_tuned = "spans.even" in setting.get("options", setting)
+    return (data, setting["model"]) == ("geoquery/query", "lstm_copy") and not is_tuned
 
 
 def _headlines(rows: list[ReportRow]) -> list[ReportRow]:

@@ -66,9 +66,9 @@ class LocalModel:
         return is_past_a_line or ids[-1] in self._ends
 
     def ask(self, prompts: Sequence[str]) -> list[Reply]:
-        import torch
+        from transformers import BatchEncoding
 
-        encoded, device = list(map(self._encoded, prompts)), self._model.device
+        encoded = list(map(self._encoded, prompts))
         start = max(map(len, encoded))
         padded = [[0] * (start - len(ids)) + ids for ids in encoded]
         is_real = [[0] * (start - len(ids)) + [1] * len(ids) for ids in encoded]
@@ -79,11 +79,11 @@ class LocalModel:
             for row, new in enumerate(ids[:, start:].tolist()):
                 if row not in ended and self._has_ended(new):
                     ended[row] = new
-            return torch.tensor([row in ended for row in range(len(ids))], device=device)
+            return ids.new_tensor([row in ended for row in range(len(ids))]).bool()
 
+        batch = BatchEncoding({"input_ids": padded, "attention_mask": is_real}, tensor_type="pt")
         ids = self._model.generate(
-            torch.tensor(padded, device=device),
-            attention_mask=torch.tensor(is_real, device=device),
+            **batch.to(self._model.device),
             max_new_tokens=self._max_new_tokens,
             stopping_criteria=[have_ended],
         )

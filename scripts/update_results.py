@@ -5,7 +5,8 @@ import json
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _WORDS = {
     "met_meta": "MET-Meta",
     "maml": "MAML",
 }
+_HEADLINE = {"benchmark": "geoquery/query", "model": "lstm_copy", "size": "small"}
 _SAID_ELSEWHERE = r"--met-negatives \w+|--met-bf16|--store-ema|lexicon_rule \w+|copies \d+|code \w+"
 
 ReportRow = dict[str, Any]
@@ -83,29 +85,27 @@ def full_table(rows: list[ReportRow]) -> str:
     return _table(cells, *headings)
 
 
-def _is_a_headline(data: str, setting: Mapping[str, Any]) -> bool:
-    """`setting` is a run's, or a report's row. The headlines have default options."""
-    is_tuned = "spans.even" in setting.get("options", setting)
-    return (data, setting["model"]) == ("geoquery/query", "lstm_copy") and not is_tuned
+@contextmanager
+def _headline_runs() -> Iterator[str]:
+    """A folder of the runs that the README shows. They set only a method and an augmenter."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, run in enumerate(read_archive(RESULTS / ARCHIVE)):
+            if {
+                k: v for k, v in run.setting.items() if k not in ("method", "augment")
+            } == _HEADLINE:
+                stored = {"format": FORMAT, "format_version": FORMAT_VERSION}
+                write_json(Path(folder, str(number), RESULT), stored | run.model_dump(mode="json"))
+        yield folder
 
 
-def _headlines(rows: list[ReportRow]) -> list[ReportRow]:
-    return [row for row in rows if _is_a_headline(row["data"], row)]
-
-
-def readme_table(rows: list[ReportRow]) -> str:
-    cells = ([_label(row), _score(row), _gain(row)] for row in _headlines(rows))
+def readme_table() -> str:
+    with _headline_runs() as folder:
+        cells = [[_label(row), _score(row), _gain(row)] for row in met_lab.report(folder).rows]
     return _table(cells, "System", "Exact match", "Gain (95% interval)")
 
 
 def readme_figure() -> str:
-    runs = [run for run in read_archive(RESULTS / ARCHIVE) if _is_a_headline(run.data, run.setting)]
-    with tempfile.TemporaryDirectory() as folder:
-        for number, run in enumerate(runs):
-            stored = {"format": FORMAT, "format_version": FORMAT_VERSION} | run.model_dump(
-                mode="json"
-            )
-            write_json(Path(folder, str(number), RESULT), stored)
+    with _headline_runs() as folder:
         labels = {row["name"]: _label(row) for row in met_lab.report(folder).rows}
         labels["geoquery/query"] = "GeoQuery"
         return met_lab.report(folder, figure="scores", labels=labels).render("svg")
@@ -115,9 +115,9 @@ def generated() -> dict[Path, str]:
     """Each file that follows from the archive."""
     report = met_lab.report(RESULTS)
     files = {RESULTS / "results.csv": report.render("csv")}
-    for name, table in (("docs/results.md", full_table), ("README.md", readme_table)):
-        page = (ROOT / name).read_text("utf-8")
-        files[ROOT / name] = _GENERATED.sub(table(report.rows), page)
+    tables = {"docs/results.md": full_table(report.rows), "README.md": readme_table()}
+    for name, table in tables.items():
+        files[ROOT / name] = _GENERATED.sub(table, (ROOT / name).read_text("utf-8"))
     return files
 
 

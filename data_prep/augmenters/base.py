@@ -26,7 +26,7 @@ from data_prep.words.lexicon import Lexicon
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Copies = Annotated[int, Field(ge=1, le=MAX_TRAINING_ROWS)]
-Originals = Annotated[float, Field(ge=0, le=0.9)]
+ShareOfRows = Annotated[float, Field(ge=0, le=0.9)]
 
 # A recombining augmenter may build a pair with a held-out combination; a strict one never does.
 STRICT, RECOMBINING = TRACKS = "strict", "recombining"

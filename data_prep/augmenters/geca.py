@@ -15,6 +15,7 @@ from data_prep.augmenters.base import (
     Augmented,
     Copies,
     Request,
+    ShareOfRows,
     augmenter,
     check_row_count,
 )
@@ -110,7 +111,7 @@ def _geca(
     piece_length: Annotated[int, Field(ge=1, le=10)] = 4,
     max_count: Copies | None = 50,
     rows: Copies = 1_000,
-    share: Annotated[float, Field(ge=0, le=0.9)] = 0.0,
+    share: ShareOfRows = 0.0,
 ) -> Augmented:
     """Pieces may be in at most `max_count` pairs. New rows are repeated to make up `share`."""
     found = _candidates(request, _Rows(request, piece_length, max_count))

@@ -6,7 +6,14 @@ the new pairs.
 
 from collections import defaultdict
 
-from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Originals, Request, augmenter
+from data_prep.augmenters.base import (
+    RECOMBINING,
+    Augmented,
+    Copies,
+    Request,
+    ShareOfRows,
+    augmenter,
+)
 from data_prep.augmenters.modifiers.editing import Editor
 from data_prep.augmenters.modifiers.lists import Lists
 from data_prep.augmenters.modifiers.meanings import Meanings
@@ -19,7 +26,7 @@ _MOST_TARGETS = 1_000
 
 @augmenter("modifiers", RECOMBINING, must_come_first=True, wants_whole_names=True)
 def _modifiers(
-    request: Request, *, copies: Copies | None = None, originals: Originals = 0.25
+    request: Request, *, copies: Copies | None = None, originals: ShareOfRows = 0.25
 ) -> Augmented:
     wanted, by_target = request.rows_wanted(copies), defaultdict(list)
     for pair in request.distinct_pairs():

@@ -33,7 +33,7 @@ class Editor:
             items = (" ".join(item) for item in sorted(self._items[token][0]))
             yield f"{' '.join(mode(wordings))} -> {' | '.join(items)}"
 
-    def draw(self) -> Pair | None:
+    def draw(self) -> Pair:
         pair = self._rng.choice(self._rng.choice(self._groups))
         for _ in range(self._rng.randint(1, _MOST_EDITS)):
             new = self._rng.choice((self._added, self._removed))(pair)

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from data_prep.augmenters.modifiers.lists import Lists, Piece
+from data_prep.augmenters.neighbours import EDGE, neighbours
 from data_prep.base.pairs import Pair, Sentence
 from data_prep.words.lexicon import Lexicon
 
-_EDGE = ("",)
 _HALF, _MOST = 0.5, 0.8
 
 
@@ -22,7 +22,7 @@ class Phrase(NamedTuple):
 class Phrases:
     def __init__(self, pairs: Sequence[Pair], lexicon: Lexicon, lists: Lists) -> None:
         self._lexicon, self._lists = lexicon, lists
-        twos = [two for pair in pairs for two in pairwise(_EDGE + pair.source + _EDGE)]
+        twos = list(neighbours(pairs))
         self._neighbours = set(twos)
         uses = Counter(word for word, _ in twos if word and lexicon.get(word) != word)
         before = Counter(word for word, after in twos if after in lexicon)
@@ -31,16 +31,15 @@ class Phrases:
             for word, n in uses.items()
             if before[word] >= n * (_MOST if word in lexicon else _HALF)
         }
+        seen = [(pair, phrase) for pair in pairs for phrase in self.of(pair)]
         targets = defaultdict(list)
-        for pair in pairs:
-            for phrase in self.of(pair):
-                targets[phrase.words].append(pair.target)
+        for pair, phrase in seen:
+            targets[phrase.words].append(pair.target)
         self._needs = {words: self._usual_items(found) for words, found in targets.items()}
         are_usual = defaultdict(list)
-        for pair in pairs:
-            for phrase in self.of(pair):
-                is_usual = self.has_one_meaning(phrase) and self._is_kept(phrase, pair)
-                are_usual[pair.source[: phrase.start][-1:]].append(is_usual)
+        for pair, phrase in seen:
+            is_usual = self.has_one_meaning(phrase) and self._is_kept(phrase, pair)
+            are_usual[pair.source[: phrase.start][-1:]].append(is_usual)
         # Such as "not", which changes what the phrase after it means.
         self._binding = {
             word for word, found in are_usual.items() if word and sum(found) < _MOST * len(found)
@@ -72,6 +71,6 @@ class Phrases:
 
     def joined(self, left: Sentence, words: Sentence, right: Sentence) -> Sentence | None:
         """Only if training has the two words at each seam side by side."""
-        seams = pairwise([_EDGE, *filter(None, (left, words, right)), _EDGE])
+        seams = pairwise([EDGE, *filter(None, (left, words, right)), EDGE])
         is_known = all((a[-1], b[0]) in self._neighbours for a, b in seams)
         return left + words + right if is_known and left[-1:] not in self._binding else None

@@ -4,7 +4,14 @@
 can be trusted, and `substitution` exchanges them.
 """
 
-from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Originals, Request, augmenter
+from data_prep.augmenters.base import (
+    RECOMBINING,
+    Augmented,
+    Copies,
+    Request,
+    ShareOfRows,
+    augmenter,
+)
 from data_prep.augmenters.renaming import Share
 from data_prep.augmenters.spans.parts import trustworthy
 from data_prep.augmenters.spans.pieces import repeated_pieces
@@ -21,7 +28,7 @@ def _spans(
     copies: Copies | None = None,
     loose: Share = 0.3,
     even: Share = 0.0,
-    originals: Originals = 0.25,
+    originals: ShareOfRows = 0.25,
     checked: bool = True,
 ) -> Augmented:
     """`loose` is the share of subtrees that go to a slot which is only like one of their own.

@@ -4,12 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import product
 
+from data_prep.augmenters.neighbours import EDGE, neighbours
 from data_prep.augmenters.spans.parts import Part
 from data_prep.base.pairs import Pair, Sentence
 
-_EDGE = ("",)
 # How many spare words the host gives up at a seam, and the new part brings: the fewest first.
 _SEAMS = sorted(product(range(3), repeat=2), key=sum)
 
@@ -40,7 +40,7 @@ class Substituter:
         for kind, members in by_kind.items():
             for slot in self._slots[kind]:
                 self._fillers[slot] += _grouped(members, lambda part: part.shape).values()
-        self._neighbours = {two for p in pairs for two in pairwise(_EDGE + p.source + _EDGE)}
+        self._neighbours = set(neighbours(pairs))
 
     @cached_property
     def _pairings(self) -> list[tuple[list[Part], list[Part]]]:
@@ -75,7 +75,7 @@ class Substituter:
             if given_up <= host.spare[side] and brought <= new.spare[side]:
                 theirs, ours = outwards(new)[:brought], outwards(host)[given_up:]
                 inner = (theirs or new.words[:: 1 if side else -1])[-1]
-                outer = (ours + _EDGE)[0]
+                outer = (ours + EDGE)[0]
                 if ((inner, outer) if side else (outer, inner)) in self._neighbours:
                     return theirs + ours
         return outwards(host)

@@ -12,11 +12,11 @@ import typer
 
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import load_plugins
-from data_prep.build.folder import PreparedFolder
-from data_prep.build.options import FILE_OPTIONS, PrepareOptions
-from data_prep.build.pipeline import Progress
-from data_prep.build.prepare import prepare
-from data_prep.build.summary import sample_lines, summary_lines
+from data_prep.preparation.folder import PreparedFolder
+from data_prep.preparation.options import FILE_OPTIONS, PrepareOptions
+from data_prep.preparation.pipeline import Progress
+from data_prep.preparation.prepare import prepare
+from data_prep.preparation.summary import sample_lines, summary_lines
 
 
 def option(text: str, *names: str, panel: str | None = None, **settings: Any) -> Any:

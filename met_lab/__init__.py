@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from data_prep.base.errors import InputError
-    from data_prep.build.folder import PreparedFolder
+    from data_prep.preparation.folder import PreparedFolder
     from met_lab.api import (
         RunsFailed,
         compare,
@@ -20,22 +20,27 @@ if TYPE_CHECKING:
         tune,
     )
     from met_lab.experiment.results import Result
-    from met_lab.extension import augmenter, benchmark, method, metric, model, negatives
+    from met_lab.extension.data import augmenter, benchmark, metric, negatives
+    from met_lab.extension.training import method, model
     from met_lab.reporting.comparison import Comparison
     from met_lab.reporting.report import Report
     from met_lab.scoring.score import Score
 
 __all__ = [
+    "END",
     "Comparison",
     "InputError",
+    "NegativeSampler",
     "PreparedFolder",
     "Report",
     "Result",
     "RunsFailed",
     "Score",
+    "augment",
     "augmenter",
     "benchmark",
     "compare",
+    "decoder",
     "export",
     "inputs",
     "inspect",
@@ -49,16 +54,20 @@ __all__ = [
     "score",
     "script",
     "tune",
+    "validator",
 ]
 _HOMES = {
     "InputError": "data_prep.base.errors",
-    "PreparedFolder": "data_prep.build.folder",
+    "PreparedFolder": "data_prep.preparation.folder",
     "Result": "met_lab.experiment.results",
     "Score": "met_lab.scoring.score",
     "Comparison": "met_lab.reporting.comparison",
     "Report": "met_lab.reporting.report",
+    **dict.fromkeys(["augment", "NegativeSampler"], "met_lab.api.library"),
+    **dict.fromkeys(["method", "model"], "met_lab.extension.training"),
+    **dict.fromkeys(["decoder", "END"], "met_lab.extension.decoding"),
     **dict.fromkeys(
-        ["augmenter", "benchmark", "method", "metric", "model", "negatives"], "met_lab.extension"
+        ["augmenter", "benchmark", "metric", "negatives", "validator"], "met_lab.extension.data"
     ),
 }
 

@@ -20,9 +20,9 @@ from data_prep.base import errors
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import PluginNames, load_plugins
 from data_prep.base.storage import is_whole_zip
-from data_prep.build.folder import SOURCE, TARGET, PreparedFolder
 from data_prep.formats import UNCONVERTED
 from data_prep.formats.characters import characters_and_tags
+from data_prep.preparation.folder import SOURCE, TARGET, PreparedFolder
 from data_prep.readers.rows import tokenize
 from met_plugin.refusals import as_an_exception
 from met_plugin.tasks.validation import copies, written

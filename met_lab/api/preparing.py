@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from data_prep.base.errors import InputError, choose
 from data_prep.base.plugins import PluginNames, load_plugins
-from data_prep.build import inspection
-from data_prep.build import prepare as building
-from data_prep.build.folder import PreparedFolder
-from data_prep.build.options import PrepareOptions
+from data_prep.preparation import inspection
+from data_prep.preparation import prepare as building
+from data_prep.preparation.folder import PreparedFolder
+from data_prep.preparation.options import PrepareOptions
 from data_prep.sampling.negatives import DEFAULT_EDITS, DEFAULT_RULE
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import PluginNames, load_plugins
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build import prepare as building
-from data_prep.build.folder import SOURCE, PreparedFolder
-from data_prep.build.options import PrepareOptions
 from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation import prepare as building
+from data_prep.preparation.folder import SOURCE, PreparedFolder
+from data_prep.preparation.options import PrepareOptions
 from data_prep.readers import Columns
 from met_lab.api.preparing import Place
 from met_lab.experiment import external

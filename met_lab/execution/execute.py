@@ -14,8 +14,8 @@ from typing import Any
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.matching import LOST_WORDS
-from data_prep.build.folder import PreparedFolder
 from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.execution import checkpoints, machine, trials
 from met_lab.execution.calls import Caller, RunFailed, Terminated, last_attempt
 from met_lab.execution.devices import VISIBLE, Gpu

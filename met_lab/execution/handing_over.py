@@ -11,7 +11,7 @@ from pathlib import Path
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import LOADED
-from data_prep.build.folder import FRESH_LEXICON, LEXICON, MANIFEST, PreparedFolder
+from data_prep.preparation.folder import FRESH_LEXICON, LEXICON, MANIFEST, PreparedFolder
 from met_lab.execution import checkpoints
 from met_lab.experiment.identity import digest
 from met_lab.experiment.recipes import Recipe, write_recipe

@@ -3,7 +3,7 @@
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.hub import find_model
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment.identity import digest
 from met_lab.experiment.record import Inputs, Run
 

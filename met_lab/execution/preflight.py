@@ -12,7 +12,7 @@ from pathlib import Path
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import VARIABLE
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.execution.calls import Caller, RunFailed, cause_in
 from met_lab.experiment.plan import with_place
 from met_lab.experiment.record import Run

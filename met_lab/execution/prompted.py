@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment.record import Run
 from met_lab.experiment.results import Prompting
 from met_lab.prompting.replies import ANSWERS, read_replies

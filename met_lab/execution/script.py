@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from data_prep.build.options import flag
+from data_prep.preparation.options import flag
 from met_lab.execution.calls import as_line
 from met_lab.execution.programs import find_program
 from met_lab.experiment.flags import as_label

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair, hash_pairs
-from data_prep.build.audit import audit_leaks
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.audit import audit_leaks
+from data_prep.preparation.folder import PreparedFolder
 from data_prep.readers import Columns, read_pairs
 from met_lab.experiment.identity import Fingerprints, digest
 from met_lab.experiment.record import Options

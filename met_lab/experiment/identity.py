@@ -18,7 +18,7 @@ from data_prep.base.errors import InputError
 from data_prep.base.plugins import LOADED, Plugin, Registry, is_ours
 from data_prep.base.validation import Frozen
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.options import FILE_OPTIONS, PrepareOptions
+from data_prep.preparation.options import FILE_OPTIONS, PrepareOptions
 from data_prep.sampling.negatives import NEGATIVES
 from met_lab.experiment.flags import Flags, trains
 from met_lab.prompting.text import DEFAULT_TEMPLATE
@@ -30,7 +30,7 @@ _REGISTERS = re.compile(
     r"\bregister_(criterion|model|task|optimizer|lr_scheduler|bpe|tokenizer)\w*$"
 )
 # Training imports these, but they only read its files, or check its flags.
-_BESIDE_TRAINING = """data_prep/base data_prep/benchmarks data_prep/build data_prep/readers
+_BESIDE_TRAINING = """data_prep/base data_prep/benchmarks data_prep/preparation data_prep/readers
     met_plugin/command_line met_plugin/prediction.py"""
 
 
@@ -198,7 +198,7 @@ class Fingerprints:
             template = self._contents(Path(train.get("--prompt") or DEFAULT_TEMPLATE))
             code = [self._ours("met_lab/prompting/__main__.py", _BESIDE_TRAINING), template]
         return Identity(
-            data=digest([self._ours("data_prep/build/prepare.py"), self._named_files(files)]),
+            data=digest([self._ours("data_prep/preparation/prepare.py"), self._named_files(files)]),
             code=digest(code),
             plugins=self._of_data_plugins(options) | components,
             files=self._named_files(train) | self._named_files(generate),

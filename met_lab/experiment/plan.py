@@ -7,7 +7,7 @@ from pathlib import Path
 
 from data_prep.augmenters import unmet_need
 from data_prep.base.errors import InputError, choose
-from data_prep.build.options import PrepareOptions, flag
+from data_prep.preparation.options import PrepareOptions, flag
 from met_lab.experiment import choices, identity, presets
 from met_lab.experiment.choices import BASELINE, PROMPTED
 from met_lab.experiment.flags import Flags, canonical, check_search, trains, with_shares_resolved

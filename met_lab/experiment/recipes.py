@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from data_prep.base import storage
 from data_prep.base.errors import InputError
-from data_prep.build.options import FILE_OPTIONS, SHARED_OPTIONS, checked_option
+from data_prep.preparation.options import FILE_OPTIONS, SHARED_OPTIONS, checked_option
 from met_lab.experiment.flags import check_flag
 from met_lab.experiment.yaml_files import Node, read_yaml
 

@@ -11,8 +11,8 @@ from pydantic_core import to_json
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import VARIABLE
 from data_prep.base.validation import Frozen
-from data_prep.build.options import PrepareOptions, flag
 from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation.options import PrepareOptions, flag
 from met_lab.experiment.flags import Flags, as_label, as_words, trains
 from met_lab.experiment.identity import Fingerprints, Identity, Plugins, digest, user_dir
 

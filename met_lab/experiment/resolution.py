@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from data_prep.build.options import metric_of
 from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation.options import metric_of
 from data_prep.sampling.negatives import DEFAULT_RULE
 from met_lab.experiment.choices import METHODS, MODELS, PROMPTED, draws_negatives, method_of
 from met_lab.experiment.flags import Flags, by_stage, same_value

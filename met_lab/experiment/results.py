@@ -12,8 +12,8 @@ from pydantic import Field, ValidationError, field_validator
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.validation import Frozen
-from data_prep.build.folder import PreparedFolder
-from data_prep.build.prepare import standing
+from data_prep.preparation.folder import PreparedFolder
+from data_prep.preparation.prepare import standing
 from met_lab.experiment.choices import METHODS, draws_negatives, method_of
 from met_lab.experiment.identity import digest
 from met_lab.experiment.record import AXES, Options, RunSpec

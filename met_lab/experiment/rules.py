@@ -11,8 +11,13 @@ from data_prep.base import hub
 from data_prep.base.errors import InputError
 from data_prep.base.limits import FEW_PAIRS
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.corpus import find_benchmark
-from data_prep.build.options import OPTION_NAMES, SHARED_OPTIONS, PrepareOptions, checked_option
+from data_prep.preparation.corpus import find_benchmark
+from data_prep.preparation.options import (
+    OPTION_NAMES,
+    SHARED_OPTIONS,
+    PrepareOptions,
+    checked_option,
+)
 from met_lab.experiment.choices import METHODS, MODELS
 from met_lab.experiment.flags import Flags, check_flag
 from met_lab.experiment.recipes import Setting, option_name

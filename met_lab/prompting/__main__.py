@@ -5,7 +5,7 @@ from pathlib import Path
 
 from data_prep.base import errors
 from data_prep.base.plugins import load_plugins
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.prompting.answering import answer
 from met_lab.prompting.settings import Settings
 

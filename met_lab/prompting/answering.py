@@ -8,7 +8,7 @@ from pathlib import Path
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.benchmarks import find_target_format
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.prompting.endpoint import Endpoint
 from met_lab.prompting.examples import Examples
 from met_lab.prompting.local import LocalModel

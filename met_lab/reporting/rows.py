@@ -11,8 +11,8 @@ from typing import Any
 
 from data_prep.augmenters.base import RECOMBINING, STRICT
 from data_prep.base.errors import InputError
-from data_prep.build.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
 from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
 from met_lab.experiment.choices import METHODS
 from met_lab.experiment.flags import as_label, canonical
 from met_lab.experiment.recipes import LABELS

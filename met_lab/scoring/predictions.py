@@ -10,8 +10,8 @@ from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.matching import UNKNOWN, UNKNOWN_IN_REFERENCE, is_match, with_unknowns_copied
 from data_prep.benchmarks import find_target_format
-from data_prep.build.folder import SAMPLED, SOURCE, TARGET, PreparedFolder
 from data_prep.formats import TargetFormat
+from data_prep.preparation.folder import SAMPLED, SOURCE, TARGET, PreparedFolder
 from data_prep.readers.text import read_lines, read_text
 from met_lab.scoring.generate_output import GenerateOutput
 

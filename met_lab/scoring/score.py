@@ -13,11 +13,11 @@ from data_prep.base.matching import UNKNOWN, cut_short_warning, percent
 from data_prep.base.pairs import Pair, Sentence, hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.base import Benchmark
-from data_prep.build.folder import LEXICON, NOVELTY, TARGET, TEMPLATE, PreparedFolder
-from data_prep.build.judge import Judge
 from data_prep.formats import TARGET_FORMATS, TargetFormat
 from data_prep.metrics import EXACT_MATCH
 from data_prep.metrics.logical_forms import conjunction_metrics, with_marks_apart
+from data_prep.preparation.folder import LEXICON, NOVELTY, TARGET, TEMPLATE, PreparedFolder
+from data_prep.preparation.judge import Judge
 from data_prep.readers.word_tables import read_word_table
 from met_lab.scoring import analysis
 from met_lab.scoring.analysis import Tally

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from data_prep.base.errors import InputError
-from data_prep.build.options import OPTION_NAMES
+from data_prep.preparation.options import OPTION_NAMES
 from met_lab.experiment.recipes import checked_value, option_name
 
 Values = dict[str, Any]

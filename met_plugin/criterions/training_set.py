@@ -13,7 +13,7 @@ import torch
 from fairseq import utils
 
 from data_prep.base.pairs import Sentence
-from data_prep.build.folder import CLASSES, SOURCE, PreparedFolder
+from data_prep.preparation.folder import CLASSES, SOURCE, PreparedFolder
 from data_prep.readers.word_tables import read_word_table
 from data_prep.sampling.negatives import NEGATIVE, NegativeSampler, generator
 from data_prep.sampling.neighbours import cached_nearest_sources

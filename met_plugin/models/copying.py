@@ -7,7 +7,7 @@ import torch
 from fairseq import utils
 from torch import Tensor
 
-from data_prep.build.folder import FRESH_LEXICON, LEXICON, SOURCE, PreparedFolder
+from data_prep.preparation.folder import FRESH_LEXICON, LEXICON, SOURCE, PreparedFolder
 from data_prep.readers.word_tables import read_word_table
 from met_plugin.refusals import refusing_bad_input
 

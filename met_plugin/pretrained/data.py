@@ -19,7 +19,7 @@ from torch import Tensor
 
 from data_prep.base.errors import InputError
 from data_prep.base.matching import LOST_WORDS
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_plugin.pretrained.subwords import Subwords
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import elsewhere

@@ -12,8 +12,8 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 
 from data_prep.base.matching import percent
-from data_prep.build.folder import SOURCE, PreparedFolder, text_name
 from data_prep.metrics import CONSISTENCY, EXACT_MATCH
+from data_prep.preparation.folder import SOURCE, PreparedFolder, text_name
 from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_input
 from met_plugin.settings import option
 from met_plugin.tasks.other_scores import OwnMetric, consistency

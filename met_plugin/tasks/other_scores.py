@@ -6,7 +6,7 @@ from typing import Any
 from fairseq import utils
 from fairseq.sequence_generator import SequenceGenerator
 
-from data_prep.build.folder import SOURCE, PreparedFolder
+from data_prep.preparation.folder import SOURCE, PreparedFolder
 from met_plugin.core.losses import jensen_shannon
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.criterions.consistency import check_passes_differ, twice
@@ -31,7 +31,7 @@ class OwnMetric:
     """The folder's metric, on the outputs of greedy decoding."""
 
     def __init__(self, task: Any, folder: PreparedFolder, subset: str) -> None:
-        from data_prep.build.judge import Judge
+        from data_prep.preparation.judge import Judge
 
         self._task, self._judge = task, Judge(folder)
         sides = folder.lines(subset, SOURCE), folder.references(subset)

@@ -14,8 +14,8 @@ from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
 from data_prep.base.matching import is_match, with_unknowns_copied
-from data_prep.build.folder import TARGET, PreparedFolder
 from data_prep.formats import TARGET_FORMATS
+from data_prep.preparation.folder import TARGET, PreparedFolder
 from met_plugin.core.copying import CopyingDecoder
 
 Sample = dict[str, Any]

@@ -2,8 +2,8 @@ from collections import Counter
 
 from data_prep.base.pairs import source_words, target_words
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 
 
 def test_cogs(public_data, tagger):

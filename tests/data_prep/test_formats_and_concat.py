@@ -14,8 +14,8 @@ from data_prep.base.matching import is_match
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.cogs.forms import FORMATS
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 
 HOPE = Pair.of(
     "Ada hoped that the owl on a log tried to sing .",

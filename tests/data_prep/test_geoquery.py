@@ -5,9 +5,9 @@ import pytest
 from data_prep.base.pairs import hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.geoquery import all_anonymised_pairs
-from data_prep.build.doubts import suggestions
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.doubts import suggestions
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from data_prep.words.classes import induce_classes, members_by_class
 
 

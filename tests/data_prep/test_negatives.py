@@ -10,7 +10,7 @@ import pytest
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.audit import audit_leaks
+from data_prep.preparation.audit import audit_leaks
 from data_prep.sampling.edits import EDITS
 from data_prep.sampling.negatives import NEGATIVE, NegativeSampler, generator
 from data_prep.words.classes import induce_classes

@@ -9,10 +9,10 @@ import time
 import pytest
 
 from data_prep.base.errors import InputError
-from data_prep.build import folder, prepare
-from data_prep.build.doubts import warnings
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation import folder, prepare
+from data_prep.preparation.doubts import warnings
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from tests.helpers import OWN_DATA, SAMPLES, TINY, environment, files_in, refusal, run, words
 
 pytestmark = pytest.mark.usefixtures("warm")

@@ -12,9 +12,9 @@ import pytest
 import met_lab
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
-from data_prep.build.prepare import prepare_text
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
+from data_prep.preparation.prepare import prepare_text
 from data_prep.readers import Columns, read_pairs
 from tests.data_prep.test_readers import read
 from tests.helpers import run

@@ -14,9 +14,9 @@ from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
 from data_prep.formats.brackets import Brackets
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from data_prep.words.alignment import Aligner
 from data_prep.words.classes import induce_classes
 from data_prep.words.lexicon import induce_lexicon

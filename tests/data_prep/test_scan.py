@@ -6,8 +6,8 @@ import pytest
 from data_prep.base.pairs import Pair, source_words
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.scan.grammar import all_commands
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from data_prep.words.classes import induce_classes, members_by_class
 from data_prep.words.lexicon import induce_lexicon
 from tests.data_prep.scan_rules import interpret

@@ -5,8 +5,8 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks.scan.forms import FORMATS
 from data_prep.benchmarks.scan.grammar import all_commands
-from data_prep.build.pipeline import check_reversible
 from data_prep.formats import UNCONVERTED
+from data_prep.preparation.pipeline import check_reversible
 
 MARKED = FORMATS["marked"]
 

@@ -8,8 +8,8 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.slog.forms import FORMATS
-from data_prep.build.pipeline import check_reversible
 from data_prep.formats import UNCONVERTED
+from data_prep.preparation.pipeline import check_reversible
 
 # Made up, since no row of SLOG's test set may be published.
 ROWS = [

@@ -10,9 +10,9 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Corpus, Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.geoquery import all_anonymised_pairs
-from data_prep.build.corpus import choose_dev
-from data_prep.build.options import PrepareOptions
-from data_prep.build.prepare import prepare_text
+from data_prep.preparation.corpus import choose_dev
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.prepare import prepare_text
 from data_prep.readers import read_pairs
 from data_prep.splitting.split import divergences, split_pairs
 from data_prep.splitting.structure import divergence, structure_of

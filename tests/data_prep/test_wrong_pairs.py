@@ -8,8 +8,8 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.downloads import PublicFile
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from data_prep.words.lexicon import primitives_of, without_guesses
 from tests.data_prep import oracles
 

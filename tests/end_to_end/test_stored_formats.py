@@ -8,7 +8,7 @@ from fairseq import checkpoint_utils
 
 import met_lab
 import met_plugin
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment.results import read_result
 from met_lab.reporting.report import FORMATS
 from tests.end_to_end.training import trained_weights

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import met_lab
 from data_prep.augmenters import AUGMENTERS
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from met_lab import InputError
 from met_lab.experiment.choices import METHODS, MODELS
 from met_lab.experiment.flags import by_stage

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 import met_lab
-from data_prep.build.options import PrepareOptions
-from data_prep.build.prepare import prepare_text
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.prepare import prepare_text
 from met_lab import InputError
 from tests.met_lab.stored_runs import write_runs
 

@@ -86,7 +86,7 @@ def test_options_flags_and_files_change_the_folder(tmp_path):
         ("met_plugin/core/losses.py", "The losses of Jiang", "All losses of Jiang", None),
         ("met_plugin/core/losses.py", "# Stands for log 0", "\n\n# Is log 0", None),
         ("met_lab/reporting/tables.py", "0.001", "0.01", None),
-        ("data_prep/build/summary.py", "_SAMPLES = 3", "_SAMPLES = 4", None),
+        ("data_prep/preparation/summary.py", "_SAMPLES = 3", "_SAMPLES = 4", None),
     ],
 )
 def test_an_edit_of_our_code(tmp_path, monkeypatch, file, old, new, effect):

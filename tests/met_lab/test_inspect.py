@@ -3,9 +3,9 @@ import json
 import pytest
 
 import met_lab
-from data_prep.build.inspection import word_diff
-from data_prep.build.options import PrepareOptions
-from data_prep.build.prepare import prepare_text
+from data_prep.preparation.inspection import word_diff
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.prepare import prepare_text
 from tests.helpers import SAMPLES, TINY, refusal, run
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import met_lab
 from data_prep.base.plugins import load_plugins
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from met_lab import InputError
 from met_lab.scoring.metrics import METRICS
 from tests.helpers import FORMAT_1, TINY, planned

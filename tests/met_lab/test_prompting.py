@@ -11,7 +11,7 @@ import pytest
 
 import met_lab
 from data_prep.base.pairs import Pair
-from data_prep.build.folder import PreparedFolder
+from data_prep.preparation.folder import PreparedFolder
 from met_lab import InputError
 from met_lab.execution import processes
 from met_lab.execution.programs import find_program

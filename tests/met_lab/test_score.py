@@ -9,10 +9,10 @@ from data_prep.base.errors import InputError
 from data_prep.base.matching import cut_short_warning, is_match
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.build import folder
-from data_prep.build.folder import PreparedFolder
-from data_prep.build.options import PrepareOptions
-from data_prep.build.prepare import prepare_text
+from data_prep.preparation import folder
+from data_prep.preparation.folder import PreparedFolder
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.prepare import prepare_text
 from met_lab.scoring.analysis import breakdowns
 from met_lab.scoring.predictions import Prediction
 from tests.helpers import FORMAT_1, TINY, refusal, run

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import met_lab
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import build_dataset
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import build_dataset
 from met_lab import InputError
 from met_lab.execution import preflight
 from met_lab.tuning.space import Range, Search, parse_space

@@ -3,9 +3,9 @@
 from data_prep.base.errors import choose
 from data_prep.base.pairs import Sentence
 from data_prep.benchmarks import BENCHMARKS, find_target_format
-from data_prep.build.folder import PreparedFolder
 from data_prep.metrics import EXAMPLE_METRICS
 from data_prep.metrics.logical_forms import with_marks_apart
+from data_prep.preparation.folder import PreparedFolder
 
 
 class Judge:

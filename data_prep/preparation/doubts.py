@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from data_prep.base.pairs import Pair
-from data_prep.build.corpus import LAST_CHECKPOINT
-from data_prep.build.options import PrepareOptions
-from data_prep.build.pipeline import Dataset
 from data_prep.formats.punctuation import without_glue
+from data_prep.preparation.corpus import LAST_CHECKPOINT
+from data_prep.preparation.options import PrepareOptions
+from data_prep.preparation.pipeline import Dataset
 
 _GIANT_CLASS_SHARE = 0.9
 _FEWEST_USEFUL_DEV_ROWS = 10

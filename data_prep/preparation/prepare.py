@@ -12,13 +12,13 @@ from data_prep.augmenters.base import RECOMBINING, STRICT
 from data_prep.base import storage
 from data_prep.base.pairs import hash_pairs
 from data_prep.benchmarks import find_target_format
-from data_prep.build import folder
-from data_prep.build.audit import audit_leaks
-from data_prep.build.binarize import binarize
-from data_prep.build.doubts import suggestions, warnings
-from data_prep.build.novelty import Novelty, template_numbers
-from data_prep.build.options import PrepareOptions, metric_of
-from data_prep.build.pipeline import Dataset, Progress, build_dataset
+from data_prep.preparation import folder
+from data_prep.preparation.audit import audit_leaks
+from data_prep.preparation.binarize import binarize
+from data_prep.preparation.doubts import suggestions, warnings
+from data_prep.preparation.novelty import Novelty, template_numbers
+from data_prep.preparation.options import PrepareOptions, metric_of
+from data_prep.preparation.pipeline import Dataset, Progress, build_dataset
 
 
 def prepare(

@@ -1,14 +1,12 @@
-"""What a plugin calls to add its own ideas. docs/plugins.md shows each."""
+"""What a plugin calls to add an augmenter, a benchmark, a metric or negatives."""
 
-import inspect
 import numbers
 import random
-import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from data_prep.augmenters.base import (
     AUGMENTERS,
@@ -21,22 +19,14 @@ from data_prep.augmenters.base import (
 )
 from data_prep.base.errors import InputError, choose
 from data_prep.base.pairs import Corpus, Pair, Sentence
-from data_prep.base.plugins import Registry, blaming
+from data_prep.base.plugins import blaming
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark
 from data_prep.metrics import CONSISTENCY, EXAMPLE_METRICS
 from data_prep.readers.rows import tokenize
 from data_prep.sampling.negatives import NEGATIVES
-from met_lab.experiment.choices import BASELINE, METHODS, MODELS
-from met_lab.experiment.flags import Flags, check_flag
-from met_lab.experiment.recipes import checked_value
 from met_lab.experiment.results import AVERAGED, Result
+from met_lab.extension.base import Function, check_named, file_of
 from met_lab.scoring.metrics import METRICS
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _file_of(function: Callable[..., Any]) -> str:
-    return inspect.getsourcefile(inspect.unwrap(function)) or "the plugin"
 
 
 def _pairs(rows: Any, owner: str) -> list[Pair]:
@@ -64,12 +54,12 @@ def augmenter(name: str, *, track: str = "recombining") -> Callable[[Function], 
 
     `track` is "strict" if it can never build a held-out combination.
     """
-    _check_named(name, "augmenter")
+    check_named(name, "augmenter")
     choose("track", track, dict.fromkeys(TRACKS))
 
     def register(function: Function) -> Function:
         def apply(request: Request, **options: Any) -> Augmented:
-            with blaming(_file_of(function)):
+            with blaming(file_of(function)):
                 given = [(pair.source, pair.target) for pair in request.pairs]
                 new = _pairs(function(given, request.rng, **options), name)
             if not new:
@@ -86,11 +76,11 @@ def augmenter(name: str, *, track: str = "recombining") -> Callable[[Function], 
 
 def benchmark(name: str) -> Callable[[Function], Function]:
     """Register `function()`, which returns {"train": pairs, "test": pairs}, and maybe "valid"."""
-    _check_named(name, "benchmark")
+    check_named(name, "benchmark")
 
     def register(function: Function) -> Function:
         def load() -> Corpus:
-            with blaming(_file_of(function)):
+            with blaming(file_of(function)):
                 subsets = function()
                 if not (
                     isinstance(subsets, Mapping) and set(subsets) - {"valid"} == {"train", "test"}
@@ -109,12 +99,12 @@ def benchmark(name: str) -> Callable[[Function], Function]:
 
 def metric(name: str) -> Callable[[Function], Function]:
     """Register `function(output, reference)`, which gives a row's tokens a score from 0 to 1."""
-    _check_named(name, "metric")
+    check_named(name, "metric")
     if name in (*Result.model_fields, AVERAGED, CONSISTENCY, "loss", "nll", "ppl"):
         raise InputError(f"a result already has a {name!r}; choose another name")
 
     def register(function: Function) -> Function:
-        file = _file_of(function)
+        file = file_of(function)
 
         def of_example(output: Sentence, reference: Sentence) -> float:
             with blaming(file):
@@ -139,10 +129,10 @@ def negatives(name: str) -> Callable[[Function], Function]:
 
     It returns a source that must not give this target, or None.
     """
-    _check_named(name, "negatives")
+    check_named(name, "negatives")
 
     def register(function: Function) -> Function:
-        file = _file_of(function)
+        file = file_of(function)
 
         def draw(source: Sentence, target: Sentence, rng: random.Random) -> Sentence | None:
             with blaming(file):
@@ -156,28 +146,3 @@ def negatives(name: str) -> Callable[[Function], Function]:
         return function
 
     return register
-
-
-def method(name: str, flags: Mapping[str, Any]) -> None:
-    """Register fairseq's flags as a `--method`. Without a --criterion, it has the baseline's."""
-    usual = {} if "--criterion" in flags else METHODS[BASELINE]
-    _define(METHODS, name, {**usual, **flags})
-
-
-def model(name: str, flags: Mapping[str, Any]) -> None:
-    """Register fairseq's flags as a `--model`. They must hold its --arch."""
-    if "--arch" not in flags:
-        raise InputError(f"the model {name!r} needs an --arch")
-    _define(MODELS, name, flags)
-
-
-def _define(registry: Registry[Flags], name: str, flags: Mapping[str, Any]) -> None:
-    for flag in flags:
-        check_flag(flag)
-    checked = {flag: checked_value(flag, value) for flag, value in flags.items()}
-    registry.add(name, checked, sys._getframe(2).f_globals["__name__"])
-
-
-def _check_named(name: object, kind: str) -> None:
-    if not isinstance(name, str):
-        raise InputError(f'give it a name, as in @met_lab.{kind}("mine")')

@@ -11,8 +11,8 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Corpus, Pair, Sentence, fixed_sample
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.base import Benchmark
-from data_prep.build.options import PrepareOptions
 from data_prep.formats.characters import characters_and_tags
+from data_prep.preparation.options import PrepareOptions
 from data_prep.readers import Columns, Reading, read_pairs
 from data_prep.splitting.split import held_out_rows
 

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from data_prep.base.pairs import Pair, source_words, target_words
-from data_prep.build.folder import PreparedFolder
-from data_prep.build.inspection import inspect_augmented, inspect_negatives
-from data_prep.build.pipeline import Dataset
+from data_prep.preparation.folder import PreparedFolder
+from data_prep.preparation.inspection import inspect_augmented, inspect_negatives
+from data_prep.preparation.pipeline import Dataset
 from data_prep.splitting.overlap import describe_overlap
 from data_prep.words.classes import members_by_class
 

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from data_prep.base.pairs import Pair, Sentence
-from data_prep.build.folder import SOURCE, TARGET, write_lines
+from data_prep.preparation.folder import SOURCE, TARGET, write_lines
 
 _END, _UNKNOWN, _SPECIAL_SYMBOLS = 2, 3, 4
 # fairseq's code for each type of id, and the vocabulary above which it takes the wider one.

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair, Sentence
-from data_prep.build.folder import CLASSES, LEXICON, SOURCE, UNAUGMENTED, PreparedFolder, text_name
+from data_prep.preparation.folder import (
+    CLASSES,
+    LEXICON,
+    SOURCE,
+    UNAUGMENTED,
+    PreparedFolder,
+    text_name,
+)
 from data_prep.readers.word_tables import read_word_table
 from data_prep.sampling import negatives
 from data_prep.words.classes import members_by_class

@@ -17,7 +17,9 @@ from data_prep.base.limits import FEW_PAIRS, MAX_SENTENCE_TOKENS
 from data_prep.base.pairs import Pair, source_words, target_words
 from data_prep.base.users_files import recording_reads
 from data_prep.benchmarks.base import Benchmark
-from data_prep.build.corpus import (
+from data_prep.formats import TargetFormat
+from data_prep.formats.brackets import Brackets
+from data_prep.preparation.corpus import (
     LAST_CHECKPOINT,
     TUNING,
     Selection,
@@ -27,9 +29,7 @@ from data_prep.build.corpus import (
     for_tuning,
     sampled_rows,
 )
-from data_prep.build.options import PrepareOptions
-from data_prep.formats import TargetFormat
-from data_prep.formats.brackets import Brackets
+from data_prep.preparation.options import PrepareOptions
 from data_prep.readers.word_tables import read_word_table
 from data_prep.splitting.overlap import count_overlap
 from data_prep.splitting.structure import Structure, structure_of

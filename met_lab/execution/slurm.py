@@ -44,20 +44,28 @@ class RunJob(submitit.helpers.Checkpointable):
 
 
 class _Queue:
-    """Which jobs Slurm still holds. submitit would ask sacct, which not every cluster has."""
+    """The submitted jobs, on the cluster that took them.
 
-    def __init__(self, jobs: Sequence[submitit.Job]) -> None:
-        self._held = {job.job_id for job in jobs}
+    submitit would ask sacct, which not every cluster has, and only about the local cluster.
+    """
+
+    def __init__(self, jobs: Sequence[submitit.Job], cluster: str | None) -> None:
+        self._submitted = [job.job_id for job in jobs]
+        self._on_cluster = [f"--clusters={cluster}"] if cluster else []
+        self._held = set(self._submitted)
         self._asked = time.monotonic()
 
     def holds(self, job: submitit.Job) -> bool:
         if time.monotonic() - self._asked > SECONDS_BETWEEN_QUESTIONS:
             command = ["squeue", "--me", "--noheader", "--array", "--all", "--format=%i"]
-            done = subprocess.run(command, capture_output=True, text=True)
+            done = subprocess.run(command + self._on_cluster, capture_output=True, text=True)
             self._asked = time.monotonic()
             if done.returncode == 0:
                 self._held = set(done.stdout.split())
         return job.job_id in self._held
+
+    def cancel(self) -> None:
+        subprocess.run(["scancel", *self._on_cluster, *self._submitted], check=False)
 
 
 def _outside_the_allocation() -> dict[str, str]:
@@ -82,7 +90,7 @@ def run_on_slurm(runs: Sequence[Run], threads: int, parameters: dict[str, Any]) 
     except (utils.FailedJobError, utils.FailedSubmissionError) as error:
         raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
     jobs = list(zip(runs, submitted, strict=True))
-    queue = _Queue(submitted)
+    queue = _Queue(submitted, parameters["additional_parameters"].get("clusters"))
     ended_at: dict[Path, float] = {}
 
     def stage(run: Run, job: submitit.Job) -> str:
@@ -96,8 +104,7 @@ def run_on_slurm(runs: Sequence[Run], threads: int, parameters: dict[str, Any]) 
     try:
         view.follow(lambda: {run.folder: stage(run, job) for run, job in jobs})
     except KeyboardInterrupt:
-        for job in submitted:
-            job.cancel(check=False)
+        queue.cancel()
         raise
     return {run.folder: _cause(job) for run, job in jobs if not is_finished(run)}
 

@@ -30,6 +30,7 @@ def _minutes(limit: str) -> int:
 
 def _parsed(option: str) -> tuple[str, str | bool]:
     spelt_out = re.sub(r"^-?t(?:[= ]|(?=\d))", "time=", option)
+    spelt_out = re.sub(r"^-*cluster(?=[= ])", "clusters", spelt_out)
     match = re.fullmatch(r"-*([a-z][\w-]+)(?:[= ](.*))?", spelt_out)
     if not match:
         raise InputError(
@@ -44,6 +45,11 @@ def submitit_parameters(options: Sequence[str], threads: int) -> dict[str, Any]:
     given = dict(map(_parsed, options))
     # sbatch lets the variable override a script's own lines.
     limit = os.environ.get("SBATCH_TIMELIMIT") or given.get("time", str(_DAY))
+    if cluster := os.environ.get("SBATCH_CLUSTERS") or given.get("clusters"):
+        # Each cluster numbers its own jobs, and submitit does not say which one took ours.
+        if cluster in (True, "all") or "," in str(cluster):
+            raise InputError("`met run` follows its jobs on one cluster; give clusters=NAME")
+        given["clusters"] = cluster
     return {
         "job_name": "met",
         "cpus_per_task": threads,

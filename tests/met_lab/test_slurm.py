@@ -1,5 +1,6 @@
 """`met run --slurm`, with the real submitit and stand-ins for Slurm's commands."""
 
+import contextlib
 import os
 import pickle
 import subprocess
@@ -85,6 +86,7 @@ def test_the_time_limit_reaches_submitit(lab, cluster, option, minutes):
         ("time", "Slurm's time is"),
         ("p=gpu", "long names"),
         ("parsable", "could not follow"),
+        ("clusters=a,b", "on one cluster"),
         ("partition=none", "Slurm refused the jobs: .* invalid partition"),
     ],
 )
@@ -111,6 +113,19 @@ def test_a_job_refuses_its_nodes_unusable_card(cluster):
 def test_a_job_that_vanishes_fails_in_the_end(cluster):
     status, output = cluster()
     assert (status, "Slurm's log" in output) == (1, True)
+
+
+@pytest.mark.parametrize("option", ["clusters=far", "cluster=far", "exclusive"])
+def test_jobs_on_another_cluster_are_followed_and_cancelled_there(cluster, monkeypatch, option):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    if option == "exclusive":
+        monkeypatch.setenv("SBATCH_CLUSTERS", "far")
+    with contextlib.suppress(KeyboardInterrupt):
+        cluster(f"--slurm-option {option}", interrupt)
+    assert "--clusters=far" in Path(os.environ["SUBMITTED"] + ".squeue").read_text().split()
+    assert Path(os.environ["SUBMITTED"] + ".scancel").read_text() == "--clusters=far 7\n"
 
 
 def test_a_job_inherits_the_cluster_but_not_the_allocation_that_submits_it(cluster, monkeypatch):

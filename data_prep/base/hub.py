@@ -15,7 +15,7 @@ Family = Literal["t5", "encoder-decoder", "decoder"]
 
 class HubModel(NamedTuple):
     family: Family
-    # The hub's newest, or without a network that in the cache. Empty for a folder.
+    # The commit that the name stands for. Empty for a folder.
     revision: str
 
 
@@ -24,12 +24,26 @@ def need_extra(package: str, extra: str) -> None:
         raise InputError(f"this needs the package {package}: pip install -e '.[{extra}]'")
 
 
+def split_revision(name: str) -> tuple[str, str | None]:
+    """Split NAME@REVISION. With no revision, the hub gives its newest, or else the cache does."""
+    if os.path.isdir(name):
+        return name, None
+    repository, _, revision = name.partition("@")
+    return repository, revision or None
+
+
+def pinned(name: str, revision: str) -> str:
+    """Return the name that always loads this revision of a model."""
+    return f"{split_revision(name)[0]}@{revision}" if revision else name
+
+
 @cache
 def download_config(name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
+    repository, revision = split_revision(name)
     try:
-        return Path(hf_hub_download(name, "config.json"))
+        return Path(hf_hub_download(repository, "config.json", revision=revision))
     except Exception as error:  # The hub and its HTTP client have many kinds.
         raise InputError(f"--pretrained {name}: {' '.join(str(error).split())[:300]}") from None
 
@@ -40,7 +54,7 @@ def find_model(name: str) -> HubModel:
     need_extra("transformers", "pretrained")
     if os.path.isdir(name):
         path, revision = Path(name, "config.json"), ""
-    elif name.startswith(("/", ".")) or name.count("/") > 1:
+    elif name.startswith(("/", ".")) or split_revision(name)[0].count("/") > 1:
         raise InputError(f"--pretrained {name} is not a folder")
     else:
         path = download_config(name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from data_prep.base.errors import InputError
-from data_prep.base.hub import ignores_left_padding
+from data_prep.base.hub import ignores_left_padding, split_revision
 from met_lab.prompting.replies import Reply
 from met_lab.prompting.settings import Settings
 
@@ -18,8 +18,9 @@ class LocalModel:
         import transformers
 
         transformers.logging.disable_progress_bar()
+        repository, revision = split_revision(settings.pretrained)
         try:
-            loaded = transformers.pipeline("text-generation", settings.pretrained)
+            loaded = transformers.pipeline("text-generation", repository, revision=revision)
         except Exception as error:  # The hub, safetensors and tokenizers each have their own kinds.
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"--pretrained {settings.pretrained}: {cause}") from None

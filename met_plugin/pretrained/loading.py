@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from data_prep.base.errors import InputError
-from data_prep.base.hub import ignores_left_padding, need_extra
+from data_prep.base.hub import ignores_left_padding, need_extra, split_revision
 
 
 def load(name: str, is_decoder_only: bool) -> tuple[Any, Any]:
@@ -20,9 +20,10 @@ def load(name: str, is_decoder_only: bool) -> tuple[Any, Any]:
     kind = (
         transformers.AutoModelForCausalLM if is_decoder_only else transformers.AutoModelForSeq2SeqLM
     )
+    repository, revision = split_revision(name)
     try:
-        network = kind.from_pretrained(name).float()
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        network = kind.from_pretrained(repository, revision=revision).float()
+        tokenizer = transformers.AutoTokenizer.from_pretrained(repository, revision=revision)
     except Exception as error:  # The hub, safetensors and tokenizers each have their own kinds.
         raise InputError(f"--pretrained {name}: {' '.join(str(error).split())[:300]}") from None
     # Without its files, transformers makes a tokenizer of the special tokens alone.

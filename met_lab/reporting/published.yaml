@@ -161,6 +161,8 @@ other_methods:
   scan/mcd1: T5-11B 7.9, SpanSub 63.4, AuxSeq 99.9, LANE 100
   scan/mcd2: T5-11B 2.4, SpanSub 72.9, AuxSeq 90.1, LANE 100
   scan/mcd3: T5-11B 16.8, SpanSub 74.0, AuxSeq 98.2, LANE 100
-  geoquery/query: a copying LSTM 58.6, with GECA 60.6, SUBS 77.7, LexSym 80.2, SpanSub 81.4;
-    BART 71.9, with SpanSub 89.5
-  geoquery/question: a copying LSTM 75.2, with GECA 76.8, SUBS 80.5, LexSym 81.6, SpanSub 82.4
+  geoquery/query: a copying LSTM 58.6, with GECA 60.6; the same given gold alignments, with SUBS 77.7,
+    LexSym 80.2 (as rerun by SpanSub's authors) and SpanSub 81.4; BART 71.9, with SpanSub and gold
+    alignments 89.5
+  geoquery/question: a copying LSTM 75.2, with GECA 76.8; the same given gold alignments, with
+    SUBS 80.5, LexSym 81.6 (as rerun by SpanSub's authors) and SpanSub 82.4

@@ -11,7 +11,7 @@ from benchmarks.cases import CASES, COGS, MLE, OURS, SCAN, STOCK_TRANSFORMER
 from benchmarks.matrix_work import flops_per_target_token, matrix_rate
 from benchmarks.timing import Updates, fairseq, run_timed, time_updates
 from met_lab.execution.processes import core_count
-from met_plugin.core.fast.device import has_bf16
+from met_torch.device import has_bf16
 
 _CRITERIONS = ("met", "met_meta", "maml")
 _COUNTED = (

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.in_process import trainer_and_batches
-from met_plugin.core.fast.device import REHEARSE_GPU
+from met_torch.device import REHEARSE_GPU
 
 # They only reserve memory, or describe it anew.
 _FREE = ("empty", "new_empty", "_unsafe_view", "unsafe_split", "lift_fresh", "_record_function")

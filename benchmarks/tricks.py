@@ -19,11 +19,11 @@ from fairseq.optim.adam import Adam
 from benchmarks.cases import MLE
 from benchmarks.in_process import trainer_and_batches
 from met_plugin import corrections
-from met_plugin.core import fast
-from met_plugin.core.fast import lstm, randomness
-from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.fused_adam import FusedAdam
 from met_plugin.models.base import MetModel
+from met_torch import fast
+from met_torch.device import REHEARSE_GPU
+from met_torch.fast import lstm, randomness
 
 _BATCHES = 30
 _SMALL = f"--arch met_transformer_small --batch-size 64 {MLE}"

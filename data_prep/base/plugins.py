@@ -22,7 +22,7 @@ T = TypeVar("T")
 # The plugins of a process that has no --plugin option, as a list like PATH.
 VARIABLE = "MET_PLUGINS"
 ENTRY_POINT_GROUP = "met_plugin.plugins"
-OUR_PACKAGES = ("data_prep", "met_lab", "met_plugin")
+OUR_PACKAGES = ("data_prep", "met_lab", "met_plugin", "met_torch")
 
 
 def is_ours(file: Path, root: Path) -> bool:

@@ -8,7 +8,7 @@ from fairseq import checkpoint_utils
 
 from data_prep.sampling.negatives import NEGATIVES
 from met_plugin.command_line.call import Call
-from met_plugin.core.fast.device import has_bf16
+from met_torch.device import has_bf16
 
 _READ_BY_ALL = """--user-dir --task --cpu --fp16 --memory-efficient-fp16 --seed --path --source-lang
     --target-lang --model-overrides --batch-size --max-tokens --max-*-positions --skip-invalid-*"""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad as pad_with
 
-from met_plugin.core.losses import TokenScores, sentence_nll, token_scores
+from met_torch.losses import TokenScores, sentence_nll, token_scores
 
 
 class Batch(NamedTuple):

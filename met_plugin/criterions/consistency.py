@@ -9,12 +9,12 @@ from fairseq.dataclass import FairseqDataclass
 from torch import Tensor, nn
 
 from data_prep.base.errors import choose
-from met_plugin.core.fast.packing import padded
-from met_plugin.core.losses import DIVERGENCES, contrastive, sentence_nll
 from met_plugin.criterions.base import Log, Sample, SentenceCriterion, log_bits, total
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import option
+from met_torch.fast.packing import padded
+from met_torch.losses import DIVERGENCES, contrastive, sentence_nll
 
 # An output layer may have a symbol for copying, or lack those for padding and unknown words.
 _MOST_EXTRA_SYMBOLS = 2

@@ -13,13 +13,13 @@ from torch import Tensor
 from data_prep.base.errors import choose
 from data_prep.sampling.edits import EDITS
 from data_prep.sampling.negatives import DEFAULT_EDITS, DEFAULT_RULE
-from met_plugin.core.losses import UNLIKELIHOODS, TokenScores
 from met_plugin.criterions.base import Log, Sample, SentenceCriterion, log_bits, total
 from met_plugin.criterions.batch import Batch
 from met_plugin.criterions.passes import Passes
 from met_plugin.criterions.training_set import Negatives, TrainingSet
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import option
+from met_torch.losses import UNLIKELIHOODS, TokenScores
 
 
 @dataclass

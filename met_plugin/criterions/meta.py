@@ -6,14 +6,14 @@ from typing import Any, Optional
 from omegaconf import II
 from torch import Tensor, nn
 
-from met_plugin.core.fast.norm import short_second_derivatives
-from met_plugin.core.inner_step import after_sgd_step, twice_differentiable
 from met_plugin.criterions.base import Log, Sample
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.criterions.met import MetConfig, MetCriterion
 from met_plugin.models.base import MetModel
 from met_plugin.refusals import refuse
 from met_plugin.settings import option
+from met_torch.fast.norm import short_second_derivatives
+from met_torch.inner_step import after_sgd_step, twice_differentiable
 
 
 @dataclass

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from met_plugin.core.fast import randomness
-from met_plugin.core.fast.device import takes_gpu_path
-from met_plugin.core.losses import TokenScores, rows_worth_a_gradient, sentence_nll, token_scores
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.models.base import MetModel
+from met_torch.device import takes_gpu_path
+from met_torch.fast import randomness
+from met_torch.losses import TokenScores, rows_worth_a_gradient, sentence_nll, token_scores
 
 
 class Passes(NamedTuple):

@@ -4,10 +4,10 @@ from typing import Any
 
 from torch import Tensor
 
-from met_plugin.core.losses import sentence_nll
 from met_plugin.criterions.base import Log, Sample, SentenceCriterion, log_bits, total
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.refusals import refuse
+from met_torch.losses import sentence_nll
 
 
 class RegularizedCriterion(SentenceCriterion):

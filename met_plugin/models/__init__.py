@@ -1,3 +1,3 @@
-"""The architectures, as thin fairseq classes over met_plugin.core."""
+"""The architectures, as thin fairseq classes over met_torch."""
 
 from met_plugin.models import embedding_attention, lstm, transformer  # noqa: F401

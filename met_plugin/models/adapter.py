@@ -7,13 +7,13 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder, FairseqIncrementalDecoder
 from torch import Tensor
 
-from met_plugin.core import fast
-from met_plugin.core.fast.device import takes_gpu_path
-from met_plugin.core.fast.mirror import mirrors
-from met_plugin.core.fast.packing import Tokens, padded
-from met_plugin.core.interface import Decoder, Encoder, State
 from met_plugin.models.padding import as_given, at_the_left, attention_as_given
 from met_plugin.refusals import refuse
+from met_torch import fast
+from met_torch.device import takes_gpu_path
+from met_torch.fast.mirror import mirrors
+from met_torch.fast.packing import Tokens, padded
+from met_torch.interface import Decoder, Encoder, State
 
 NetOutput = tuple[Tensor, dict[str, Any] | None]
 

@@ -11,15 +11,15 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel, register_model
 from torch import Tensor, nn
 
-from met_plugin.core.copying import CopyingDecoder, CopyingEncoder
-from met_plugin.core.fast.device import has_bf16
-from met_plugin.core.fast.mirror import mirrors
-from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.models.adapter import DecoderAdapter, EncoderAdapter, NetOutput
 from met_plugin.models.copying import translations
 from met_plugin.models.scripted import ScriptableModel
 from met_plugin.refusals import refuse
 from met_plugin.settings import elsewhere, option
+from met_torch.copying import CopyingDecoder, CopyingEncoder
+from met_torch.device import has_bf16
+from met_torch.fast.mirror import mirrors
+from met_torch.interface import Decoder, Encoder
 
 _CHECKSUMS = "dictionary_checksums"
 _BITS = torch.arange(32)

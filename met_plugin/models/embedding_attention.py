@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from fairseq.dataclass import ChoiceEnum
 
-from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
-from met_plugin.core.interface import Decoder, Encoder
 from met_plugin.models.base import MetModel, MetModelConfig, register_sizes
 from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
+from met_torch.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
+from met_torch.interface import Decoder, Encoder
 
 AttentionValues = ChoiceEnum(["embeddings", "states"])
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from met_plugin.core.interface import Decoder, Encoder
-from met_plugin.core.lstm import LstmDecoder, LstmEncoder
 from met_plugin.models.base import CopyingConfig, MetModel, register_sizes
 from met_plugin.refusals import refuse
 from met_plugin.settings import option, with_defaults
+from met_torch.interface import Decoder, Encoder
+from met_torch.lstm import LstmDecoder, LstmEncoder
 
 
 @dataclass

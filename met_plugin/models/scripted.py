@@ -4,8 +4,8 @@ import torch
 from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
-from met_plugin.core.interface import Decoder, Encoder, State
 from met_plugin.models.padding import as_given, at_the_left, attention_as_given
+from met_torch.interface import Decoder, Encoder, State
 
 Memory = dict[str, list[Tensor]]
 Increments = dict[str, dict[str, Tensor | None]]

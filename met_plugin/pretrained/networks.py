@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
-from met_plugin.core.interface import State
-from met_plugin.core.losses import LOG_ZERO
 from met_plugin.models.adapter import NetOutput, PlainDecoder, reordered
 from met_plugin.pretrained.data import OpenWords, TargetSubwords
 from met_plugin.pretrained.loading import position_limit
 from met_plugin.pretrained.subwords import Subwords
 from met_plugin.refusals import refuse
+from met_torch.interface import State
+from met_torch.losses import LOG_ZERO
 
 
 class Encoder(FairseqEncoder):

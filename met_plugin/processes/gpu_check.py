@@ -17,7 +17,7 @@ from fairseq import options, tasks, utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
-from met_plugin.core.fast.device import REHEARSE_GPU, has_bf16
+from met_torch.device import REHEARSE_GPU, has_bf16
 
 Figures = dict[str, Any]
 

@@ -7,7 +7,7 @@ from unittest import mock
 import torch
 from torch import Tensor
 
-from met_plugin.core.fast.device import REHEARSE_GPU
+from met_torch.device import REHEARSE_GPU
 
 # CUDA's own share of each process; and room for the backward pass and for fragments.
 _CONTEXT_BYTES, _MARGIN = 0.75 * 2**30, 1.3

@@ -16,7 +16,7 @@ from torch import Tensor
 from data_prep.base.matching import is_match, with_unknowns_copied
 from data_prep.formats import TARGET_FORMATS
 from data_prep.preparation.folder import TARGET, PreparedFolder
-from met_plugin.core.copying import CopyingDecoder
+from met_torch.copying import CopyingDecoder
 
 Sample = dict[str, Any]
 # Spaces, the marks that target formats have for them, and half a character of a tokenizer's.

@@ -7,7 +7,7 @@ import torch
 
 import met_lab
 import met_plugin
-from met_plugin.core.copying import with_copies
+from met_torch.copying import with_copies
 from tests.helpers import TINY, planned, tiny
 from tests.met_plugin.building import build
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from met_plugin.core import fast
-from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.fused_adam import FusedAdam
 from met_plugin.processes import gpu_check
+from met_torch import fast
+from met_torch.device import REHEARSE_GPU
 from tests.helpers import TINY, tiny
 
 FLAGS = f"{tiny('met_lstm')} --dropout 0 --lexicon-copy --word-dropout 0 --criterion met"

@@ -77,14 +77,14 @@ def test_options_flags_and_files_change_the_folder(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "effect"),
     [
-        ("met_plugin/core/losses.py", "LOG_ZERO = -1e4", "LOG_ZERO = -1e3", "trains"),
+        ("met_torch/losses.py", "LOG_ZERO = -1e4", "LOG_ZERO = -1e3", "trains"),
         ("met_plugin/models/lstm.py", "hidden_dim=128", "hidden_dim=96", "trains"),
         ("data_prep/sampling/edits.py", "len(source) > 1", "len(source) > 2", "trains"),
         ("data_prep/words/lexicon.py", "TARGET = 3", "TARGET = 4", "prepares"),
         ("data_prep/readers/word_tables.py", "already has", "has already", "prepares"),
         ("met_lab/scoring/analysis.py", "(5, 10,", "(4, 10,", "scores"),
-        ("met_plugin/core/losses.py", "The losses of Jiang", "All losses of Jiang", None),
-        ("met_plugin/core/losses.py", "# Stands for log 0", "\n\n# Is log 0", None),
+        ("met_torch/losses.py", "The losses of Jiang", "All losses of Jiang", None),
+        ("met_torch/losses.py", "# Stands for log 0", "\n\n# Is log 0", None),
         ("met_lab/reporting/tables.py", "0.001", "0.01", None),
         ("data_prep/preparation/summary.py", "_SAMPLES = 3", "_SAMPLES = 4", None),
     ],

@@ -4,8 +4,8 @@ import pytest
 import torch
 from scipy.spatial.distance import jensenshannon
 
-from met_plugin.core.fast.device import REHEARSE_GPU
-from met_plugin.core.losses import contrastive, jensen_shannon, symmetric_kl
+from met_torch.device import REHEARSE_GPU
+from met_torch.losses import contrastive, jensen_shannon, symmetric_kl
 from tests.helpers import OUR_MODELS, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build, loss_and_gradient
 

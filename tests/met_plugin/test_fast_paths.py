@@ -10,16 +10,16 @@ import pytest
 import torch
 from torch import nn
 
-from met_plugin.core import embedding_attention, fast, lstm
-from met_plugin.core.copying import CopyingDecoder, CopyingEncoder
-from met_plugin.core.fast import randomness
-from met_plugin.core.fast.device import REHEARSE_GPU
-from met_plugin.core.fast.norm import short_second_derivatives
-from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
-from met_plugin.core.fast.shared_weight import repeated_product
-from met_plugin.core.inner_step import twice_differentiable
-from met_plugin.core.transformer import Shape, TransformerDecoder, TransformerEncoder
 from met_plugin.criterions.met import MetConfig
+from met_torch import embedding_attention, fast, lstm
+from met_torch.copying import CopyingDecoder, CopyingEncoder
+from met_torch.device import REHEARSE_GPU
+from met_torch.fast import randomness
+from met_torch.fast.norm import short_second_derivatives
+from met_torch.fast.packing import Tokens, length_mask, padded, unpadded
+from met_torch.fast.shared_weight import repeated_product
+from met_torch.inner_step import twice_differentiable
+from met_torch.transformer import Shape, TransformerDecoder, TransformerEncoder
 from tests.helpers import OUR_MODELS, tiny
 from tests.met_plugin.building import (
     batch_of,

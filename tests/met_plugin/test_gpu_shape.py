@@ -6,8 +6,8 @@ from fairseq import utils
 from fairseq.optim.adam import Adam
 
 from benchmarks.operations import counted
-from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.fused_adam import FusedAdam, clip_gradients
+from met_torch.device import REHEARSE_GPU
 from tests.helpers import CRITERIONS, OUR_MODELS, tiny
 from tests.met_plugin.building import (
     NO_RANDOMNESS,

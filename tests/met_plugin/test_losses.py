@@ -3,7 +3,8 @@ import math
 import pytest
 import torch
 
-from met_plugin.core import losses
+import met_torch
+from met_torch import losses
 
 # Two sentences over three words; the second has one token of padding.
 PROBABILITIES = [[[0.5, 0.3, 0.2], [0.1, 0.1, 0.8]], [[0.05, 0.9, 0.05], [0.2, 0.2, 0.6]]]
@@ -74,3 +75,23 @@ def test_tiny_unlikelihood_keeps_its_digits():
 def test_only_the_smallest_losses_within_the_budget_are_skipped():
     kept = losses.rows_worth_a_gradient(torch.tensor([0.3, 5.0, 0.1, 0.2]), torch.tensor(0.35))
     assert kept.tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("kind", losses.UNLIKELIHOODS)
+def test_ignored_labels_may_stand_anywhere(log_probs, kind):
+    prompt = torch.randn(2, 2, 3, dtype=torch.float64)
+    logits = torch.cat([prompt, log_probs + 7], 1)
+    logits = torch.cat([logits, logits[:1]]).requires_grad_()
+    labels = torch.tensor([[-100, -100, 0, 2], [-100, -100, 1, -100], [-100] * 4])
+    loss = met_torch.unlikelihood(logits, labels, kind=kind)
+    expected = losses.UNLIKELIHOODS[kind](losses.token_scores(log_probs, TARGET, REAL))
+    assert loss.tolist() == pytest.approx([*expected.tolist(), 0])
+    loss.sum().backward()
+    assert torch.equal(logits.grad.any(2) & (labels == -100), torch.zeros(3, 4, dtype=torch.bool))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_logits_give_an_exact_loss_near_p_1(dtype):
+    logits = torch.tensor([[[40.0, 0.0]] * 3], dtype=dtype)
+    loss = met_torch.unlikelihood(logits, torch.zeros(1, 3, dtype=torch.long))
+    assert loss.item() == pytest.approx(40 - LOG(3), rel=1e-6)

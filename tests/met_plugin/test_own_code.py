@@ -6,10 +6,10 @@ import torch
 import met_lab
 import met_plugin
 from data_prep.base.plugins import load_plugins
-from met_plugin.core import lstm
-from met_plugin.core.fast import mirror
-from met_plugin.core.fast.device import REHEARSE_GPU
 from met_plugin.criterions.batch import Batch
+from met_torch import lstm
+from met_torch.device import REHEARSE_GPU
+from met_torch.fast import mirror
 from tests.helpers import CRITERIONS, OUR_MODELS, TINY, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build, loss_and_gradient
 

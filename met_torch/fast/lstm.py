@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from met_plugin.core.attention import dot_attention
-from met_plugin.core.fast.feeding import Steps, feeds_and_attention
-from met_plugin.core.fast.fused_lstm import fused_lstm
-from met_plugin.core.fast.packing import TimeMajor, Tokens
-from met_plugin.core.fast.randomness import dropout, dropout_mask
-from met_plugin.core.fast.shared_weight import repeated_product
-from met_plugin.core.inner_step import needs_second_derivative
-from met_plugin.core.interface import State
-from met_plugin.core.lstm import LstmDecoder, LstmEncoder, lstm_cell
+from met_torch.attention import dot_attention
+from met_torch.fast.feeding import Steps, feeds_and_attention
+from met_torch.fast.fused_lstm import fused_lstm
+from met_torch.fast.packing import TimeMajor, Tokens
+from met_torch.fast.randomness import dropout, dropout_mask
+from met_torch.fast.shared_weight import repeated_product
+from met_torch.inner_step import needs_second_derivative
+from met_torch.interface import State
+from met_torch.lstm import LstmDecoder, LstmEncoder, lstm_cell
 
 
 def encode(encoder: LstmEncoder, source: Tensor, real: Tensor) -> State:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from met_plugin.core.attention import blocking_bias, dot_attention
-from met_plugin.core.interface import Decoder, Encoder, State
+from met_torch.attention import blocking_bias, dot_attention
+from met_torch.interface import Decoder, Encoder, State
 
 
 def _lstm_weight(width: int, *shape: int) -> nn.Parameter:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from met_plugin.core.attention import blocking_bias, dot_attention
-from met_plugin.core.interface import Decoder, Encoder, State
+from met_torch.attention import blocking_bias, dot_attention
+from met_torch.interface import Decoder, Encoder, State
 
 
 def _lstm(inputs: int, width: int, bidirectional: bool = False) -> nn.LSTM:

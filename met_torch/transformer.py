@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from met_plugin.core.attention import HeadAttention, blocking_bias, causal_bias
-from met_plugin.core.interface import Decoder, Encoder, State
+from met_torch.attention import HeadAttention, blocking_bias, causal_bias
+from met_torch.interface import Decoder, Encoder, State
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from met_plugin.core.fast.device import takes_gpu_path
+from met_torch.device import takes_gpu_path
 
 Draws = list[tuple[Tensor, Tensor | None]]
 _Drawer = Callable[[Callable[[], Tensor], Tensor | None], Tensor]

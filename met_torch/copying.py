@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from met_plugin.core.interface import Decoder, Encoder, State
+from met_torch.interface import Decoder, Encoder, State
 
 
 def with_copies(logits: Tensor, attention: Tensor, translations: Tensor) -> Tensor:

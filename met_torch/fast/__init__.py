@@ -9,15 +9,15 @@ from typing import Any
 
 from torch import Tensor
 
-from met_plugin.core.copying import CopyingDecoder, CopyingEncoder, with_copies
-from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
-from met_plugin.core.fast import embedding_attention, lstm, transformer
-from met_plugin.core.fast.device import full_precision, takes_gpu_path
-from met_plugin.core.fast.packing import Tokens
-from met_plugin.core.fast.randomness import dropout
-from met_plugin.core.interface import Decoder, Encoder, State
-from met_plugin.core.lstm import LstmDecoder, LstmEncoder
-from met_plugin.core.transformer import TransformerDecoder, TransformerEncoder
+from met_torch.copying import CopyingDecoder, CopyingEncoder, with_copies
+from met_torch.device import full_precision, takes_gpu_path
+from met_torch.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
+from met_torch.fast import embedding_attention, lstm, transformer
+from met_torch.fast.packing import Tokens
+from met_torch.fast.randomness import dropout
+from met_torch.interface import Decoder, Encoder, State
+from met_torch.lstm import LstmDecoder, LstmEncoder
+from met_torch.transformer import TransformerDecoder, TransformerEncoder
 
 _ENCODERS: dict[type, Callable[..., Any]] = {
     TransformerEncoder: transformer.encode,

@@ -6,11 +6,11 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import pad
 
-from met_plugin.core.attention import blocking_bias, causal_bias
-from met_plugin.core.fast.packing import Packing, Tokens, length_groups, padded, unpadded
-from met_plugin.core.fast.randomness import dropout
-from met_plugin.core.interface import State
-from met_plugin.core.transformer import AttentionBlock, TransformerDecoder, TransformerEncoder
+from met_torch.attention import blocking_bias, causal_bias
+from met_torch.fast.packing import Packing, Tokens, length_groups, padded, unpadded
+from met_torch.fast.randomness import dropout
+from met_torch.interface import State
+from met_torch.transformer import AttentionBlock, TransformerDecoder, TransformerEncoder
 
 
 def _feed_forward(block: Any, x: Tensor, owners: Tensor) -> Tensor:

@@ -11,9 +11,9 @@ from torch import nn
 logger = logging.getLogger(__name__)
 
 _PLAIN_FILES = ("attention", "copying", "embedding_attention", "interface", "lstm", "transformer")
-_PLAIN_MODULES = {f"met_plugin.core.{name}" for name in _PLAIN_FILES}
+_PLAIN_MODULES = {f"met_torch.{name}" for name in _PLAIN_FILES}
 # Change it only after making the same change in the fast paths.
-MIRRORED_CHECKSUM = 3131042928
+MIRRORED_CHECKSUM = 1735414743
 _TORCH_LAYERS = nn.Embedding, nn.Linear, nn.LayerNorm, nn.Dropout, nn.LSTM
 _TORCH_LISTS = nn.ModuleList, nn.ParameterList
 
@@ -26,7 +26,7 @@ def checksum() -> int:
 @cache
 def files_are_unedited() -> bool:
     if checksum() != MIRRORED_CHECKSUM:
-        logger.info("a network in met_plugin/core was edited, so the fast paths are not used")
+        logger.info("a network in met_torch was edited, so the fast paths are not used")
         return False
     return True
 

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from met_plugin.core.fast.device import full_precision
-from met_plugin.core.fast.shared_weight import repeated_product
-from met_plugin.core.inner_step import needs_second_derivative
-from met_plugin.core.lstm import lstm_cell
+from met_torch.device import full_precision
+from met_torch.fast.shared_weight import repeated_product
+from met_torch.inner_step import needs_second_derivative
+from met_torch.lstm import lstm_cell
 
 # W_input (4D, I), W_hidden (4D, D) and the bias (4D,) of one direction.
 Direction = tuple[Tensor, Tensor, Tensor]

@@ -19,6 +19,11 @@ class TokenScores(NamedTuple):
     real: Tensor
 
 
+def log_probabilities(logits: Tensor) -> Tensor:
+    """Return the log-softmax over the last dimension, in float32 or better."""
+    return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+
+
 def sentence_nll(log_probs: Tensor, target: Tensor, real: Tensor) -> Tensor:
     """-log p(y | x): (B,), from log_probs (B, T, V), and target and real (B, T)."""
     log_p = log_probs.gather(2, target[:, :, None]).squeeze(2)
@@ -26,7 +31,7 @@ def sentence_nll(log_probs: Tensor, target: Tensor, real: Tensor) -> Tensor:
 
 
 def token_scores(log_probs: Tensor, target: Tensor, real: Tensor) -> TokenScores:
-    """Takes what `sentence_nll` takes."""
+    """Return the targets' scores, from the arguments of `sentence_nll`."""
     index = target[:, :, None]
     log_p = log_probs.gather(2, index).squeeze(2).clamp(min=LOG_ZERO)
     # Summing the other tokens' probabilities stays exact where 1 - p would round to 0.
@@ -55,7 +60,7 @@ def sum_word_unlikelihood(scores: TokenScores) -> Tensor:
 
 def avg_word_unlikelihood(scores: TokenScores) -> Tensor:
     """mean_t -log(1 - p(y_t)): (B,)."""
-    return sum_word_unlikelihood(scores) / scores.real.sum(1)
+    return sum_word_unlikelihood(scores) / scores.real.sum(1).clamp(min=1)
 
 
 def min_word_unlikelihood(scores: TokenScores) -> Tensor:
@@ -71,6 +76,25 @@ UNLIKELIHOODS: dict[str, Callable[[TokenScores], Tensor]] = {
     "sum-word": sum_word_unlikelihood,
     "min-word": min_word_unlikelihood,
 }
+
+
+def unlikelihood(
+    logits: Tensor, labels: Tensor, ignore_index: int = -100, *, kind: str = "sentence"
+) -> Tensor:
+    """Return MET's loss, -log(1 - p(labels)), for each sentence: (B,).
+
+    `logits[:, t]` predicts `labels[:, t]`, and their shapes are (B, T, V) and (B, T). Labels that
+    equal `ignore_index` are left out, and a row without any other has a loss of 0. The loss is
+    computed in float32, or in float64 if the logits are. `kind` is a key of `UNLIKELIHOODS`.
+    """
+    if logits.dim() != 3 or labels.shape != logits.shape[:2]:
+        shapes = f"{tuple(logits.shape)} and {tuple(labels.shape)}"
+        raise ValueError(f"logits must be (B, T, V) and labels (B, T), not {shapes}")
+    if kind not in UNLIKELIHOODS:
+        raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(UNLIKELIHOODS)}")
+    real = labels != ignore_index
+    scores = token_scores(log_probabilities(logits), labels.masked_fill(~real, 0), real)
+    return UNLIKELIHOODS[kind](scores).masked_fill(~real.any(1), 0)
 
 
 def rows_worth_a_gradient(losses: Tensor, budget: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from met_plugin.core.fast.device import full_precision
+from met_torch.device import full_precision
 
 _aten = torch.ops.aten
 

@@ -5,12 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from met_plugin.core.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
-from met_plugin.core.fast.device import full_precision
-from met_plugin.core.fast.fused_lstm import fused_lstm
-from met_plugin.core.fast.packing import Tokens, length_mask, padded, unpadded
-from met_plugin.core.fast.randomness import add_noise
-from met_plugin.core.interface import State
+from met_torch.device import full_precision
+from met_torch.embedding_attention import EmbeddingAttentionDecoder, EmbeddingAttentionEncoder
+from met_torch.fast.fused_lstm import fused_lstm
+from met_torch.fast.packing import Tokens, length_mask, padded, unpadded
+from met_torch.fast.randomness import add_noise
+from met_torch.interface import State
 
 # The decoder drops finished rows after this many steps; fewer would cost more in calls.
 _STEPS_PER_CALL = 10

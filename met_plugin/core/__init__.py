@@ -1,1 +1,0 @@
-"""The papers' equations, in plain PyTorch that TorchScript can compile."""

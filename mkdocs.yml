@@ -26,6 +26,7 @@ nav:
       - hardware.md
       - fairseq.md
       - python.md
+      - library.md
   - Reference:
       - data.md
       - formats.md

@@ -1,9 +1,8 @@
-PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: setup demo test lint docs benchmark gpu-check
+.PHONY: setup wheelhouse demo test lint docs benchmark gpu-check
 
 setup: $(INSTALLED)
 
@@ -12,13 +11,16 @@ ifneq ($(TORCH)$(TORCH_INDEX),)
 .PHONY: $(INSTALLED)
 endif
 
-$(INSTALLED): pyproject.toml requirements/constraints.txt requirements/fairseq.txt
+$(INSTALLED): pyproject.toml $(wildcard requirements/*.txt)
 	@PYTHON="$(PYTHON)" TORCH="$(TORCH)" TORCH_INDEX="$(TORCH_INDEX)" scripts/make_venv.sh $(VENV)
 	@echo "installing met-plugin"
 	@$(BIN)/pip install --quiet --no-build-isolation -c $(VENV)/constraints.txt -e ".[dev]"
 	@# fairseq looks for a bare `--user-dir met_plugin` beside itself, and not in an editable install.
 	@ln -sfn "$(CURDIR)/met_plugin" "$$(echo $(VENV)/lib/python*/site-packages)/met_plugin"
 	@touch $@
+
+wheelhouse:
+	@PYTHON="$(PYTHON)" EXTRAS="$(EXTRAS)" HAVE="$(HAVE)" scripts/make_wheelhouse.sh wheelhouse
 
 demo: setup
 	$(BIN)/met run --recipe demo/jump --threads 1 --out runs/demo

@@ -1,6 +1,7 @@
-"""scripts/make_venv.sh, with stand-ins for Python and pip."""
+"""scripts/make_venv.sh and find_python.sh, with stand-ins for Python and pip."""
 
 import os
+import shutil
 
 import pytest
 
@@ -24,6 +25,7 @@ wanted=$({ echo "$@"; [[ $* =~ -c\ ([^ ]+) ]] && cat "${BASH_REMATCH[1]}"; } | g
 [ -z "$wanted" ] || echo "${wanted#torch==}" >torch
 """
 INDEX = "file:///wheels/cu126"
+FIND_PYTHON = ROOT / "scripts/find_python.sh"
 
 
 @pytest.mark.parametrize(
@@ -52,3 +54,31 @@ def test_torch_is_the_chosen_one_or_stays_and_is_held_in_place(tmp_path, before,
     freed = {pin.partition("==")[0] for pin in PINS - held} - {"torch"}
     tied_to_torch = {"torchaudio", "sympy", "typing_extensions"}
     assert freed == (set() if after.startswith(PINNED) else tied_to_torch)
+
+
+def pythons(folder, **versions):
+    """A PATH on which these are the only Pythons."""
+    (folder / "bash").symlink_to(shutil.which("bash"))
+    for name, version in versions.items():
+        path = folder / name.replace("_", ".")
+        path.write_text(PYTHON.replace("3.12", version))
+        path.chmod(0o755)
+    return {"PATH": str(folder)}
+
+
+def test_an_older_python_is_found_behind_one_that_fairseq_cannot_use(tmp_path):
+    variables = pythons(tmp_path, python3="3.14", python3_12="3.12")
+    assert run(FIND_PYTHON, env=variables).stdout == "python3.12\n"
+    chosen = run(FIND_PYTHON, env=variables | {"PYTHON": "python3"}, check=False)
+    assert chosen.returncode and not chosen.stdout
+
+
+def test_the_python_of_an_existing_environment_stays(tmp_path):
+    variables = pythons(tmp_path, python3="3.12", mine="3.12")
+    assert run(FIND_PYTHON, "absent mine", env=variables).stdout == "mine\n"
+
+
+def test_without_a_usable_python_one_line_says_how_to_get_one(tmp_path):
+    done = run(FIND_PYTHON, env=pythons(tmp_path, python3="3.14"), check=False)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode and "conda create" in line and "PYTHON=" in line

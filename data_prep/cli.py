@@ -11,12 +11,12 @@ from typing import Annotated, Any
 import typer
 
 from data_prep.base.errors import InputError
+from data_prep.base.pairs import Progress
 from data_prep.base.plugins import load_plugins
 from data_prep.preparation.folder import PreparedFolder
 from data_prep.preparation.options import FILE_OPTIONS, PrepareOptions
-from data_prep.preparation.pipeline import Progress
 from data_prep.preparation.prepare import prepare
-from data_prep.preparation.summary import sample_lines, summary_lines
+from data_prep.preparation.summary import summary_lines
 
 
 def option(text: str, *names: str, panel: str | None = None, **settings: Any) -> Any:
@@ -81,7 +81,7 @@ def prepare_command(
         str | None,
         typer.Argument(help="scan/SPLIT, cogs, geoquery/SPLIT, toy, ...", show_default=False),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Seeds the augmentation.")] = 1,
+    seed: Annotated[int, typer.Option(help="Seeds the augmentation and --train-size.")] = 1,
     force: Annotated[bool, option("Replace a prepared folder.", "--force")] = False,
     plugins: Plugins = None,
     own: Assignments = None,
@@ -89,13 +89,12 @@ def prepare_command(
 ) -> None:
     """Make a folder that fairseq-train takes, from a benchmark or your own files."""
     load_plugins(plugins)
-    options = PrepareOptions.of(
-        {"benchmark": benchmark, "seed": seed, **given} | dict(assignments(own))
-    )
+    values = {"benchmark": benchmark, "seed": seed, **given} | dict(assignments(own))
+    options = PrepareOptions.of(values, needs_test=False)
     with shown_progress() as progress:
-        dataset, manifest = prepare(options, out, force, progress)
+        dataset = prepare(options, out, force, progress)
+    folder = PreparedFolder(out)
     print(f"prepared   {out}", flush=True)
-    print(*summary_lines(dataset, manifest), sep="\n", flush=True)
-    print(*sample_lines(PreparedFolder(out)), sep="\n", flush=True)
-    for warning in manifest["warnings"]:
+    print(*summary_lines(dataset, folder), sep="\n", flush=True)
+    for warning in folder.manifest.warnings:
         print(f"warning: {warning}", file=sys.stderr)

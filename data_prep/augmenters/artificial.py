@@ -28,12 +28,12 @@ def _artificial(
 ) -> Augmented:
     """Each row is drawn `copies` times; a primitive stays itself as often as any fresh pair."""
     chosen = choose_primitives(request, primitives, max_frequency, min_count)
-    check_fresh_words(len({request.classes[word] for word in chosen}), variants)
+    check_fresh_words(len({request.analysis.classes[word] for word in chosen}), variants)
     check_row_count(len(request.pairs) * copies)
     pools: dict[str, list[tuple[str, str]]] = {}
     pool_of, origins = {}, {}
     for word in chosen:
-        name = request.classes[word]
+        name = request.analysis.classes[word]
         if name not in pools:
             stem = request.hints.pool_names.get(word, f"{word}_like")
             (words,) = fresh_names([stem], variants, request.taken).values()

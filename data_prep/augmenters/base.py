@@ -6,22 +6,19 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import BaseModel, Field, create_model
 
-from data_prep.augmenters.support import Support
+from data_prep.analysis.corpus import Analysis
+from data_prep.analysis.lexicon import Lexicon
 from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_SENTENCE_TOKENS, MAX_TRAINING_ROWS
-from data_prep.base.pairs import Pair
+from data_prep.base.pairs import Pair, Progress, no_progress
 from data_prep.base.plugins import Registry
 from data_prep.base.validation import Frozen
 from data_prep.benchmarks.base import Hints
 from data_prep.formats import TargetFormat
-from data_prep.formats.brackets import Brackets
-from data_prep.words.classes import Classes
-from data_prep.words.lexicon import Lexicon
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -37,24 +34,19 @@ _SECONDS_BETWEEN_REPORTS = 3
 @dataclass
 class Request:
     name: str
-    # As the augmenters before this one left them, and as they were at first.
+    # As the augmenters before this one left them, with their analysis.
     pairs: Sequence[Pair]
-    unaugmented: Sequence[Pair]
+    analysis: Analysis
     rng: random.Random
-    lexicon: Lexicon = field(default_factory=dict)
-    classes: Classes = field(default_factory=dict)
+    # The pairs as they were at first, and the entries of their lexicon that may be renamed.
+    unaugmented: Sequence[Pair] = ()
+    primitives: Lexicon = field(default_factory=dict)
     # Every token of the data, and every fresh one so far.
     taken: set[str] = field(default_factory=set)
     hints: Hints = field(default_factory=Hints)
     target_format: TargetFormat = field(default_factory=TargetFormat)
-    brackets: Brackets = field(default_factory=lambda: Brackets([]))
-    progress: Callable[[str], None] = lambda step: None
-    # The entries of the lexicon that may be renamed, if not all.
-    primitives: Lexicon | None = None
+    progress: Progress = no_progress
     _unsupported: set[int] = field(default_factory=set, init=False)
-
-    def distinct_pairs(self) -> list[Pair]:
-        return list(dict.fromkeys(Pair(pair.source, pair.target) for pair in self.pairs))
 
     def rows_wanted(self, copies: int | None) -> int:
         """`copies` for each row. By default small data gets more, since it has more to gain."""
@@ -76,7 +68,11 @@ class Request:
         """Up to `count` well-formed pairs, with sources that are new and differ."""
         seen, new = {pair.source for pair in self.pairs}, []
         for pair in candidates:
-            if pair and pair.source not in seen and self.brackets.well_formed(pair.target):
+            if (
+                pair
+                and pair.source not in seen
+                and self.analysis.grammar.is_well_formed(pair.target)
+            ):
                 if max(len(pair.source), len(pair.target)) <= MAX_SENTENCE_TOKENS:
                     seen.add(pair.source)
                     new.append(pair)
@@ -84,13 +80,9 @@ class Request:
                     break
         return new
 
-    @cached_property
-    def support(self) -> Support:
-        return Support((pair.target for pair in self.pairs), self.brackets)
-
     def is_supported(self, pair: Pair) -> bool:
         """Whether training shows that each part of the target has the type that its slot takes."""
-        if self.brackets.balanced(pair.target) and self.support.allows(pair.target):
+        if self.analysis.grammar.supports(pair.target):
             return True
         self._unsupported.add(hash(pair))
         return False
@@ -126,7 +118,7 @@ class Augmented:
     # Each fresh source word, with an original word whose class it takes.
     origins: dict[str, str] = field(default_factory=dict)
     # For the manifest.
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, object] = field(default_factory=dict)
     # The lines of files for the prepared folder, by name.
     files: dict[str, list[str]] = field(default_factory=dict)
     # The token of each fresh source word.
@@ -154,13 +146,13 @@ AUGMENTERS = Registry[Augmenter]("augmenter")
 def options_of(function: Callable[..., Any]) -> type[BaseModel]:
     """Its parameters that have a default. One without an annotation takes the default's type."""
     hints = get_type_hints(function, include_extras=True)
-    fields: dict[str, Any] = {}
+    fields = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if (default := parameter.default) is not parameter.empty:
             fields[name] = hints.get(name, str if default is None else type(default)), default
         elif parameter.kind is parameter.KEYWORD_ONLY:
             raise InputError(f"the option {name!r} needs a default")
-    return create_model("Options", __base__=Frozen, **fields)
+    return create_model("Options", __base__=Frozen, **fields)  # type: ignore[call-overload]
 
 
 def augmenter(

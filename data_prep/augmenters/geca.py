@@ -44,7 +44,7 @@ def _replaced(text: str, old: Iterable[str], new: Iterable[str]) -> str:
 
 class _Rows:
     def __init__(self, request: Request, longest: int, max_count: int | None) -> None:
-        pairs = request.distinct_pairs()
+        pairs = request.analysis.pairs
         self.texts = [(_spaced(pair.source), _spaced(pair.target)) for pair in pairs]
         pieces = [[_pieces(side, longest) for side in pair[:2]] for pair in pairs]
         counts = Counter(piece for ours, theirs in pieces for piece in {*ours, *theirs})

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.base import RECOMBINING, Augmented, Copies, Request, augmenter
 from data_prep.base.pairs import Pair, renamed
-from data_prep.words.lexicon import Lexicon
 
 _UNIONS_KEPT = 1_000
 
@@ -65,7 +65,7 @@ class Partners:
 
 @augmenter("lexsym", RECOMBINING, wants_whole_names=True)
 def _lexsym(request: Request, *, copies: Copies | None = None, checked: bool = True) -> Augmented:
-    pairs, lexicon, rng = request.distinct_pairs(), request.lexicon, request.rng
+    pairs, lexicon, rng = request.analysis.pairs, request.analysis.lexicon, request.rng
     partners = Partners(request.counted(pairs, "finding partners"), lexicon)
 
     def draw() -> Pair | None:

@@ -8,11 +8,10 @@ from data_prep.augmenters.base import Augmented, Request
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.formats import UNCONVERTED, TargetFormat
-from data_prep.formats.brackets import Brackets
 
 
 def _converted(pairs: Iterable[Pair], old: TargetFormat, new: TargetFormat) -> Iterator[Pair]:
-    """Those that both formats can hold."""
+    """Yield the pairs that both formats can hold."""
     for pair in pairs:
         with suppress(IndexError, ValueError, RecursionError):
             target = old.decode(pair.target, pair.source)
@@ -22,18 +21,18 @@ def _converted(pairs: Iterable[Pair], old: TargetFormat, new: TargetFormat) -> I
 
 
 def on_trees(apply: Callable[[Request], Augmented], request: Request) -> Augmented:
-    """For an augmenter that keeps the given pairs, and adds some with new sources."""
+    """Apply an augmenter that keeps the given pairs, and adds some with new sources."""
     flat = request.target_format
     if not (tree := flat.bracketed):
         return apply(request)
     trees = list(_converted(request.pairs, flat, tree))
     if len(trees) < len(request.pairs):
         raise InputError(f"{request.name} needs each target to be one tree; put it first")
-    brackets = Brackets([pair.target for pair in trees])
-    augmented = apply(replace(request, pairs=trees, target_format=tree, brackets=brackets))
+    analysis = request.analysis.over(trees, {}, {}, same_syntax=False)
+    augmented = apply(replace(request, pairs=trees, target_format=tree, analysis=analysis))
     pairs = list(_converted(augmented.pairs, tree, flat))
     left_out = len(augmented.pairs) - len(pairs)
-    kept = augmented.facts["new_rows"] - left_out
+    kept = len(set(pairs).difference(request.pairs))
     if not kept:
         raise InputError(f"{request.name} adds nothing: the target format holds none of its pairs")
     facts = augmented.facts | {"new_rows": kept, "rows_left_out": left_out}

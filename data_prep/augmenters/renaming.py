@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from data_prep.analysis.lexicon import Lexicon, within_frequency_limits
 from data_prep.augmenters.base import Request
 from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_FRESH_WORDS, MAX_TRAINING_ROWS, MAX_VARIANTS
 from data_prep.base.pairs import Pair
-from data_prep.words.lexicon import Lexicon, within_frequency_limits
 
 Variants = Annotated[int, Field(ge=1, le=MAX_VARIANTS)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -24,7 +24,7 @@ def choose_primitives(
     request: Request, named: str | None, max_frequency: float | None, min_count: int
 ) -> Lexicon:
     """The part of the lexicon that is to be renamed."""
-    lexicon, hints = request.lexicon, request.hints
+    lexicon, hints = request.analysis.lexicon, request.hints
     if named is not None:
         words = [word.strip() for word in named.split(",")]
         for word in words:
@@ -32,8 +32,7 @@ def choose_primitives(
                 raise InputError(f"--primitives names {word!r}, which the lexicon does not hold")
         return {word: token for word, token in lexicon.items() if word in words}
     max_share = hints.max_frequency if max_frequency is None else max_frequency
-    primitives = lexicon if request.primitives is None else request.primitives
-    allowed = within_frequency_limits(primitives, request.unaugmented, max_share, min_count)
+    allowed = within_frequency_limits(request.primitives, request.unaugmented, max_share, min_count)
     usual = hints.primitives.get(request.name, lexicon)
     chosen = {w: t for w, t in allowed.items() if w in usual and w not in hints.never_mutated}
     if not chosen:

@@ -2,12 +2,14 @@
 
 import hashlib
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 Sentence = tuple[str, ...]
+# It is told what a long step is doing.
+Progress = Callable[[str], None]
 
 SPECIAL_TOKENS = frozenset({"<s>", "</s>", "<pad>", "<unk>", "<<unk>>"})
 _DEV_SEED = 0  # Constant, so that every run is scored on the same rows.
@@ -37,6 +39,10 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
 
 
+def no_progress(step: str) -> None:
+    pass
+
+
 def source_words(pairs: Iterable[Pair]) -> set[str]:
     return {word for pair in pairs for word in pair.source}
 
@@ -52,10 +58,15 @@ def hash_pairs(pairs: Iterable[Pair]) -> str:
     return digest.hexdigest()
 
 
-def fixed_sample(items: Sequence[T], count: int) -> list[T]:
-    """`count` random items, in their original order."""
+def spread_sample(items: Sequence[T], count: int) -> Sequence[T]:
+    """Return at most `count` items, at even distances."""
+    return items[:: 1 + len(items) // count]
+
+
+def fixed_sample(items: Sequence[T], count: int, seed: int = _DEV_SEED) -> list[T]:
+    """Return `count` random items in their original order. A larger sample holds a smaller."""
     # Python keeps only random() itself stable from version to version.
-    rng = random.Random(_DEV_SEED)
+    rng = random.Random(seed)
     keys = [rng.random() for _ in items]
     drawn = sorted(range(len(items)), key=keys.__getitem__)[:count]
     return [items[at] for at in sorted(drawn)]

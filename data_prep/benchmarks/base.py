@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from data_prep.analysis.classes import Classes, induce_classes
+from data_prep.analysis.corpus import LexiconRule
 from data_prep.base.pairs import Corpus, Sentence
 from data_prep.base.plugins import Registry
 from data_prep.formats import TARGET_FORMATS, TargetFormat
 from data_prep.metrics import EXACT_MATCH
-from data_prep.words.classes import Classes, induce_classes
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,11 @@ class Hints:
     """What a benchmark tells augmenters, which may know none of its words themselves."""
 
     # By augmenter: other defaults for its options, and the only words that it renames.
-    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    options: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     primitives: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Natural data of a few thousand rows at most, which has hyperparameters of its own.
     has_few_rows: bool = False
-    lexicon_rule: str = "jiang"
+    lexicon_rule: LexiconRule = "jiang"
     max_frequency: float = 0.9
     never_mutated: frozenset[str] = frozenset()
     # Stems for the fresh words of the class that a word belongs to.

@@ -2,9 +2,9 @@
 
 from itertools import product
 
+from data_prep.analysis.classes import context_classes
 from data_prep.base.pairs import Corpus, Pair
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark
-from data_prep.words.classes import context_classes
 
 _WORDS_PER_SET = 20
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Sentence
 
-_GLUE = "\uffed"  # On a punctuation mark: no space stood on this side.
+GLUE = "\uffed"  # On a punctuation mark: no space stood on this side.
 
 
 def _is_punctuation(character: str) -> bool:
@@ -16,7 +16,7 @@ def _is_punctuation(character: str) -> bool:
 def split_at_punctuation(target: Sentence) -> Sentence:
     tokens = []
     for word in target:
-        if _GLUE in word:
+        if GLUE in word:
             raise InputError(f"the target token {word!r} holds U+FFED, which marks split tokens")
         pieces: list[str] = []
         for is_mark, run in groupby(word, _is_punctuation):
@@ -25,20 +25,20 @@ def split_at_punctuation(target: Sentence) -> Sentence:
         for at, piece in enumerate(pieces):
             if _is_punctuation(piece[0]):
                 word_follows = at + 1 < len(pieces) and not _is_punctuation(pieces[at + 1][0])
-                piece = (_GLUE if at else "") + piece + (_GLUE if word_follows else "")
+                piece = (GLUE if at else "") + piece + (GLUE if word_follows else "")
             tokens.append(piece)
     return tuple(tokens)
 
 
 def join_at_punctuation(tokens: Sentence, source: Sentence) -> Sentence:
-    text = " ".join(tokens).replace(f" {_GLUE}", "").replace(f"{_GLUE} ", "")
+    text = " ".join(tokens).replace(f" {GLUE}", "").replace(f"{GLUE} ", "")
     return tuple(text.split())
 
 
 def without_glue(target: Sentence) -> Sentence:
     """The words and marks of a target or an output, as a person would count them."""
-    bare = tuple(word for token in target if (word := token.replace(_GLUE, "")))
-    return tuple(token.strip(_GLUE) for token in split_at_punctuation(bare))
+    bare = tuple(word for token in target if (word := token.replace(GLUE, "")))
+    return tuple(token.strip(GLUE) for token in split_at_punctuation(bare))
 
 
 def is_word(token: str) -> bool:

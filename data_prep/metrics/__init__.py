@@ -11,6 +11,9 @@ EXACT_MATCH = "exact_match"
 CONSISTENCY = "consistency"
 # From an output and its reference to a number from 0 to 1.
 EXAMPLE_METRICS = Registry[Callable[[Sentence, Sentence], float]]("metric")
+# A user's checks of a source with its target, or with an output.
+VALIDATORS = Registry[Callable[[Sentence, Sentence], bool]]("validator")
+
 EXAMPLE_METRICS.add(EXACT_MATCH, tuple.__eq__, __name__)
 EXAMPLE_METRICS.add("reformatted_match", reformatted_match, __name__)
 EXAMPLE_METRICS.add("semantic_match", semantic_match, __name__)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from data_prep.analysis.classes import Classes
 from data_prep.base.pairs import Pair, Sentence, source_words
-from data_prep.words.classes import Classes
 
 
 def audit_leaks(

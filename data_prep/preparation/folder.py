@@ -1,16 +1,16 @@
 """The layout of a prepared folder: writing its text, reading it back, noticing damage."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from data_prep.analysis.syntax import Syntax
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
-from data_prep.metrics import EXACT_MATCH
+from data_prep.preparation.manifest import FORMAT_VERSION, Manifest, read_manifest
+from data_prep.readers.word_tables import read_word_table
 
-FORMAT = "met-plugin prepared folder"
-FORMAT_VERSION = 1
 MANIFEST, LEXICON, CLASSES = "manifest.json", "lexicon.tsv", "classes.tsv"
 # The entries of the words that augmenters made up.
 FRESH_LEXICON = "fresh_lexicon.tsv"
@@ -21,18 +21,6 @@ UNAUGMENTED = "unaugmented"
 NOVELTY, TEMPLATE = "new", "template"
 # With --test-sample, the number of each test example in the whole test set.
 SAMPLED = "sampled"
-_MANIFEST_KEYS = (
-    "files",
-    "counts",
-    "hashes",
-    "options",
-    "selection",
-    "target_format",
-    "audit",
-    "notes",
-    "warnings",
-    "fresh_target_tokens",
-)
 
 
 def text_name(subset: str, side: str) -> str:
@@ -53,15 +41,15 @@ def write_subset(folder: Path, subset: str, pairs: Sequence[Pair]) -> None:
         write_lines(folder, text_name(subset, "case"), (pair.case for pair in pairs))
 
 
-def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Write the manifest, with the hash of each file that the folder now holds."""
     files = {
         path.relative_to(folder).as_posix(): storage.hash_file(path)
         for path in sorted(folder.rglob("*"))
-        if path.is_file()
+        if path.is_file() and path != folder / MANIFEST
     }
-    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **facts, "files": files}
-    storage.write_json(folder / MANIFEST, manifest)
-    return manifest
+    current = manifest.model_copy(update={"files": files, "format_version": FORMAT_VERSION})
+    storage.write_json(folder / MANIFEST, current.model_dump(mode="json", exclude_none=True))
 
 
 class PreparedFolder:
@@ -73,11 +61,7 @@ class PreparedFolder:
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path} has no {MANIFEST}, so `met prepare` did not make it")
         self.path = path
-        text = (path / MANIFEST).read_bytes()
-        self.manifest = storage.parse_versioned_json(text, path / MANIFEST, FORMAT, FORMAT_VERSION)
-        for key in _MANIFEST_KEYS:
-            if key not in self.manifest:
-                raise InputError(f"{path / MANIFEST} is damaged: it lacks {key!r}")
+        self.manifest = read_manifest(path / MANIFEST)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -86,7 +70,7 @@ class PreparedFolder:
         return str(self.path)
 
     def __repr__(self) -> str:
-        return f"PreparedFolder({str(self.path)!r}, {self.manifest['counts']})"
+        return f"PreparedFolder({str(self.path)!r}, {self.manifest.counts})"
 
     @classmethod
     def if_ours(cls, path: Path) -> "PreparedFolder | None":
@@ -96,14 +80,30 @@ class PreparedFolder:
     @property
     def metric(self) -> str:
         """The one that picks the checkpoint and heads the table."""
-        return self.manifest.get("metric", EXACT_MATCH)
+        return self.manifest.metric
+
+    @cached_property
+    def syntax(self) -> Syntax:
+        """Of the targets as the model sees them. Format 1 did not store it."""
+        if self.manifest.syntax:
+            return self.manifest.syntax
+        has_pairs = self.has(text_name("train", TARGET))  # An exported model has none.
+        return Syntax.learn(self.given_pairs() if has_pairs else [])
+
+    def given_pairs(self) -> list[Pair]:
+        """Return the training pairs before augmentation, where the folder tells them."""
+        return self.pairs(UNAUGMENTED if self.has(text_name(UNAUGMENTED, SOURCE)) else "train")
+
+    def given_lexicon(self) -> dict[str, str]:
+        """Return the entries that the user vouches for, with those of their made-up variants."""
+        return read_lexicon(self.path) if self.manifest.lexicon_rule == "given" else {}
 
     def has(self, name: str) -> bool:
-        return name in self.manifest["files"]
+        return name in self.manifest.files
 
     def verify(self, prefix: str = "") -> None:
         """Check the files whose names begin with `prefix` against the manifest."""
-        for name, expected in self.manifest["files"].items():
+        for name, expected in self.manifest.files.items():
             if not name.startswith(prefix):
                 continue
             if not (self.path / name).is_file():
@@ -114,7 +114,7 @@ class PreparedFolder:
     def lines(self, subset: str, side: str) -> list[str]:
         name = text_name(subset, side)
         if not self.has(name):
-            known = ", ".join(self.manifest["hashes"])
+            known = ", ".join(self.manifest.hashes)
             raise InputError(f"the data has no subset {subset!r}; choose from {known}")
         self.verify(name)
         return (self.path / name).read_text(encoding="utf-8").split("\n")[:-1]
@@ -132,6 +132,12 @@ class PreparedFolder:
 
     def cases(self, subset: str) -> list[str] | None:
         return self.annotations(subset, "case")
+
+
+def read_lexicon(folder: Path) -> dict[str, str]:
+    """Return the entries of real and made-up words. Any folder of data may have these files."""
+    paths = (folder / name for name in (FRESH_LEXICON, LEXICON))
+    return dict(entry for path in paths if path.exists() for entry in read_word_table(path).items())
 
 
 def check_writable(path: Path, force: bool) -> None:
@@ -153,7 +159,7 @@ def check_writable(path: Path, force: bool) -> None:
         if name not in (MANIFEST, "text") and not ours.has(name):
             raise InputError(f"{path} holds {name}, which `met prepare` did not write; move it out")
         is_editable = name in (CLASSES, LEXICON, FRESH_LEXICON)
-        if is_editable and storage.hash_file(entry) != ours.manifest["files"][name]:
+        if is_editable and storage.hash_file(entry) != ours.manifest.files[name]:
             raise InputError(
                 f"{entry} has been edited, and --force would lose that; move it out, and give "
                 "it as --classes or --lexicon to keep using it"

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+from data_prep.analysis.classes import members_by_class
+from data_prep.analysis.counts import Counts
+from data_prep.analysis.names import count_names, with_whole_names
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair, Sentence
 from data_prep.preparation.folder import (
@@ -18,15 +21,13 @@ from data_prep.preparation.folder import (
 )
 from data_prep.readers.word_tables import read_word_table
 from data_prep.sampling import negatives
-from data_prep.words.classes import members_by_class
-from data_prep.words.names import count_names, find_joints, with_names_joined
 
 _PAIRS_SHOWN = 10
 # Where almost no pair has a negative, the search for a few to show must end.
 _PAIRS_TRIED_FOR_EACH = 200
 
 
-class Inspection(list[dict[str, Any]]):
+class Inspection(list[dict[str, object]]):
     """The rows of `met inspect --json`. Printed, it is the text that the command shows."""
 
     def __init__(self) -> None:
@@ -42,11 +43,9 @@ class Inspection(list[dict[str, Any]]):
 class Drawing(NamedTuple):
     rule: str = negatives.DEFAULT_RULE
     edits: str = negatives.DEFAULT_EDITS
-    seed: int = 1
+    # By default, the one that the folder was prepared with.
+    seed: int | None = None
     epoch: int = 1
-
-
-_AS_FAIRSEQ_TRAIN = Drawing()
 
 
 def word_diff(old: Sentence, new: Sentence) -> str:
@@ -73,21 +72,20 @@ def _texts(pair: Pair) -> dict[str, str]:
     return {"source": " ".join(pair.source), "target": " ".join(pair.target)}
 
 
-def inspect_negatives(
-    folder: PreparedFolder, count: int | None, drawing: Drawing = _AS_FAIRSEQ_TRAIN
-) -> Inspection:
+def inspect_negatives(folder: PreparedFolder, count: int | None, drawing: Drawing) -> Inspection:
     train, found, count = folder.pairs("train"), Inspection(), count or _PAIRS_SHOWN
     sampler = negatives.NegativeSampler(
         ((pair.source, pair.target) for pair in train),
         lambda: read_word_table(folder.path / CLASSES),
         drawing.rule,
         drawing.edits,
+        folder.given_lexicon(),
     )
+    seed = int(str(folder.manifest.options["seed"])) if drawing.seed is None else drawing.seed
     found.show("negatives", f"{sampler.coverage:.0%} of the training pairs have one")
     for row in _shuffled(range(len(train)))[: count * _PAIRS_TRIED_FOR_EACH]:
         pair = train[row]
-        rng = negatives.generator(negatives.NEGATIVE, drawing.seed, drawing.epoch, row)
-        if negative := sampler.draw(pair.source, pair.target, rng):
+        if negative := sampler.for_row(row, seed, drawing.epoch):
             found.append({"id": row, **_texts(pair), "negative": " ".join(negative)})
             found.show("negative", word_diff(pair.source, negative))
             found.show("  is not", " ".join(pair.target))
@@ -97,10 +95,10 @@ def inspect_negatives(
 
 
 def inspect_augmented(folder: PreparedFolder, count: int | None) -> Inspection:
-    """An added pair may have several parents, so it is set against the given pair most like it."""
+    """Show added pairs, each against the given pair that is most like it."""
     from rapidfuzz import fuzz, process
 
-    if not folder.manifest["augmentation"]:
+    if not folder.manifest.augmentation:
         raise InputError(f"{folder} has no added pairs, since it was prepared without --augment")
     if not folder.has(text_name(UNAUGMENTED, SOURCE)):
         raise InputError(f"{folder} does not tell which pairs were added; prepare it again")
@@ -120,26 +118,18 @@ def inspect_augmented(folder: PreparedFolder, count: int | None) -> Inspection:
     return found
 
 
-def _given_pairs(folder: PreparedFolder) -> list[Pair]:
-    return folder.pairs(UNAUGMENTED if folder.has(text_name(UNAUGMENTED, SOURCE)) else "train")
-
-
 def inspect_lexicon(folder: PreparedFolder, count: int | None) -> Inspection:
     lexicon, found = read_word_table(folder.path / LEXICON), Inspection()
-    pairs: Counter[str] = Counter()
-    holds: Counter[str] = Counter()
-    for pair in (given := _given_pairs(folder)):
-        words = lexicon.keys() & pair.source
-        pairs.update(words)
-        holds.update(word for word in words if lexicon[word] in pair.target)
-    joints = find_joints(given)
-    for name, total in count_names([with_names_joined(pair, joints) for pair in given]).items():
-        lexicon[name], pairs[name], holds[name] = name, total, total
+    counts = Counts(folder.given_pairs())
     found.show("lexicon", f"{len(lexicon):,} entries, with the commonest first")
-    for word in sorted(lexicon, key=lambda word: -pairs[word])[:count]:
+    for word in sorted(lexicon, key=lambda word: -counts.words[word])[:count]:
         token = lexicon[word]
-        found.append({"word": word, "token": token, "pairs": pairs[word], "holds": holds[word]})
-        found.show(word, f"-> {token:14} in {holds[word]:,} of its {pairs[word]:,} pairs")
+        pairs, holds = counts.words[word], counts.together(word, token)
+        found.append({"word": word, "token": token, "pairs": pairs, "holds": holds})
+        found.show(word, f"-> {token:14} in {holds:,} of its {pairs:,} pairs")
+    if names := count_names(with_whole_names(counts.pairs)):
+        commonest = ", ".join(name for name, _ in names.most_common(count))
+        found.show("names", f"{len(names):,} of several words, which move whole: {commonest}")
     return found
 
 

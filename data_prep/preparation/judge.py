@@ -10,8 +10,8 @@ from data_prep.preparation.folder import PreparedFolder
 
 class Judge:
     def __init__(self, folder: PreparedFolder) -> None:
-        name = folder.manifest["options"].get("benchmark")
-        self.target_format = find_target_format(folder.manifest["target_format"], name)
+        name = folder.manifest.benchmark or ""
+        self.target_format = find_target_format(folder.manifest.target_format, name)
         self._metric = choose("metric (a plugin's must be loaded)", folder.metric, EXAMPLE_METRICS)
         has_forms = name in BENCHMARKS and folder.metric not in EXAMPLE_METRICS.origins
         self._logical_form = BENCHMARKS[name].logical_form if has_forms else None

@@ -14,7 +14,7 @@ from data_prep.augmenters.renaming import Count, Share, Variants, Words
 from data_prep.base.errors import InputError, choose
 from data_prep.base.validation import Frozen, checked
 from data_prep.benchmarks import BENCHMARKS, find_target_format
-from data_prep.metrics import EXACT_MATCH, EXAMPLE_METRICS
+from data_prep.metrics import EXACT_MATCH, EXAMPLE_METRICS, VALIDATORS
 
 SUBSET_FILES = ("train", "train_target", "valid", "valid_target", "test", "test_target")
 FILE_OPTIONS = (*SUBSET_FILES, "lexicon", "classes")
@@ -90,12 +90,19 @@ class PrepareOptions(Frozen):
     min_count: Annotated[Count | None, _help(_AUGMENT, "Leave alone words in fewer sentences.")] = (
         None
     )
+    validator: Annotated[
+        str | None, _help(_AUGMENT, "A plugin's check of added pairs, and of outputs.")
+    ] = None
+    train_size: Annotated[
+        Annotated[int, Field(ge=1)] | None,
+        _help(None, "Train on only this many pairs, which each seed draws; or on all."),
+    ] = None
     dev_fraction: Annotated[
         Annotated[float, Field(ge=0, le=0.9)] | None,
         _help(
             None,
-            "The share of the test set that picks the checkpoint (0.1 without a dev set). "
-            "0 scores the last checkpoint on the whole test set.",
+            "The share of the test set that picks the checkpoint where there is no dev set: 0.1 on "
+            "a benchmark, and 0 on your own files. 0 scores the last checkpoint on all of it.",
         ),
     ] = None
     metric: Annotated[
@@ -116,11 +123,21 @@ class PrepareOptions(Frozen):
     ] = None
     seed: int = 1
     # One augmenter's options, as NAME.OPTION.
-    by_augmenter: dict[str, Any] = Field(default_factory=dict)
+    by_augmenter: dict[str, object] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "PrepareOptions":
-        """From options and NAME.OPTIONs side by side, where None stands for no value."""
+    def of(cls, values: Mapping[str, object], needs_test: bool = True) -> "PrepareOptions":
+        """Check options and NAME.OPTIONs that name their data. None stands for no value."""
+        options = cls.in_memory(values)
+        needs_test = needs_test and not options.for_tuning
+        if not (options.benchmark or (options.train and (options.test or not needs_test))):
+            files = "--train and --test" if needs_test else "--train"
+            raise InputError(f"name a benchmark, such as scan/jump, or give {files}")
+        return options
+
+    @classmethod
+    def in_memory(cls, values: Mapping[str, object]) -> "PrepareOptions":
+        """Check options for pairs that the caller has already read."""
         given = {k: checked_option(k, v) for k, v in values.items() if v is not None}
         own = {name: given.pop(name) for name in sorted(given) if "." in name}
         return cls(**given, by_augmenter=own)
@@ -132,8 +149,10 @@ class PrepareOptions(Frozen):
             reading = () if self.train else ("train_target", *COLUMN_OPTIONS)
             own = (*SUBSET_FILES[2:], *reading, "split_characters")
             self._refuse(own, "is for your own data, not a benchmark")
-        elif self.train is None or not (self.test or self.for_tuning):
-            raise InputError("name a benchmark, such as scan/jump, or give --train and --test")
+        elif self.test is None:
+            self._refuse(("test_target",), "needs --test")
+            if self.dev_fraction and not self.valid:
+                raise InputError("--dev-fraction needs --test")
         if self.valid is None:
             self._refuse(("valid_target",), "needs --valid")
         if not self.given().keys() & FILE_OPTIONS:
@@ -169,10 +188,17 @@ class PrepareOptions(Frozen):
         general = {k: v for k, v in values.items() if v is not None and v is not False}
         return general | self.by_augmenter
 
-    def for_augmenter(self, name: str) -> dict[str, Any]:
+    def for_augmenter(self, name: str) -> dict[str, object]:
         given, taken = self.given(), AUGMENTERS[name].options.model_fields
         shared = {k: given[k] for k in SHARED_OPTIONS if k in given and k in taken}
         return shared | {k: given[f"{name}.{k}"] for k in taken if f"{name}.{k}" in given}
+
+    @property
+    def has_dev_set(self) -> bool:
+        """False if the last checkpoint is scored. A user's own test set chooses nothing unasked."""
+        if self.dev_fraction is not None:
+            return self.dev_fraction > 0
+        return bool(self.benchmark or self.valid or self.select_by or self.for_tuning)
 
     @property
     def format_name(self) -> str:
@@ -210,11 +236,15 @@ def checked_option(name: str, value: Any) -> Any:
                 return checked(model, option, form, flag(name))
         return checked(model, option, value, flag(name))
     choose("option", name, dict.fromkeys(OPTION_NAMES))
+    if name == "train_size" and value == "all":
+        return None
     value = checked(PrepareOptions, name, value, flag(name))
     if name == "benchmark":
         choose("benchmark", value, BENCHMARKS)
     elif name == "metric":
         choose("metric", value, EXAMPLE_METRICS)
+    elif name == "validator" and value not in VALIDATORS:
+        raise InputError(f"unknown validator {value!r}; give --plugin with the file that has it")
     elif name == "augment":
         find_augmenters(value)
     elif name in FILE_OPTIONS and not value.exists():

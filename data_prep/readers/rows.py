@@ -2,13 +2,13 @@
 
 import sys
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_TOKENS, MAX_TRAINING_ROWS
-from data_prep.base.pairs import SPECIAL_TOKENS, Sentence
+from data_prep.base.pairs import SPECIAL_TOKENS, Pair, Sentence
 
 # Where it stands beside `input`, as in Alpaca, the two make the source.
 INSTRUCTION = "instruction"
@@ -171,3 +171,26 @@ def tokenize(text: str, side: str, path: Path, line: int, unit: str = "line") ->
     else:
         return tokens
     raise InputError(f"{path}, {unit} {line}: the {side} {problem}")
+
+
+def pairs_of(rows: object, owner: str) -> list[Pair]:
+    """Read pairs from Python. A side is a sentence or its tokens, and a third item is the case."""
+    if not isinstance(rows, Iterable):
+        raise InputError(f"{owner} must give pairs, not {rows!r}")
+    pairs = []
+    for number, row in enumerate(rows, 1):
+        is_a_pair = isinstance(row, tuple | list) and len(row) in (2, 3)
+        if not (is_a_pair and all(map(_is_text, row[:2]))):
+            raise InputError(f"{owner} gave {row!r:.60} as pair {number}, not (source, target)")
+        if number > MAX_TRAINING_ROWS:
+            raise InputError(f"{owner} gave more than {MAX_TRAINING_ROWS:,} pairs, the limit")
+        sides = []
+        for name, side in zip(("source", "target"), row, strict=False):
+            text = unicodedata.normalize("NFC", side if isinstance(side, str) else " ".join(side))
+            sides.append(tokenize(text, name, Path(owner), number, "pair"))
+        pairs.append(Pair(sides[0], sides[1], " ".join(str(row[2]).split()) if row[2:] else ""))
+    return pairs
+
+
+def _is_text(side: object) -> bool:
+    return isinstance(side, Collection) and all(isinstance(token, str) for token in side)

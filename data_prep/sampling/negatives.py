@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from data_prep.base.errors import InputError, choose
+from data_prep.base.notices import Notice
 from data_prep.base.pairs import Sentence
 from data_prep.base.plugins import Registry
 from data_prep.sampling.edits import Editor
@@ -14,6 +15,8 @@ from data_prep.sampling.evidence import Evidence
 Draw = Callable[[Sentence, Sentence, random.Random], Sentence | None]
 DEFAULT_RULE, DEFAULT_EDITS = "evidence", "substitute"
 NEGATIVE = "negative"
+# `met run` gives fairseq its seed times this, since fairseq adds the update's number to a seed.
+SEED_SPACING = 1_000_000
 
 _PAIRS_SAMPLED, _ALMOST_NONE = 500, 0.05
 _ADVICE = {
@@ -28,10 +31,12 @@ class Training(NamedTuple):
     targets_of: Mapping[Sentence, Sequence[Sentence]]
     # It finds the word classes, which takes time, and which a user's rule does not need.
     editor: Callable[[], Editor]
+    # The entries that the user vouches for.
+    lexicon: Mapping[str, str]
 
 
 def _from_classes(training: Training) -> Draw:
-    """The paper's rule, which assumes that no two sources mean the same."""
+    """Apply the paper's rule, which assumes that no two sources mean the same."""
     editor = training.editor()
 
     def draw(source: Sentence, target: Sentence, rng: random.Random) -> Sentence | None:
@@ -43,7 +48,7 @@ def _from_classes(training: Training) -> Draw:
 
 def _from_evidence(training: Training) -> Draw:
     editor = training.editor()
-    evidence = Evidence(training.targets_of, editor.class_of)
+    evidence = Evidence(training.targets_of, editor.class_of, training.lexicon)
 
     def draw(source: Sentence, target: Sentence, rng: random.Random) -> Sentence | None:
         for edit in editor.edits(source, rng):
@@ -60,7 +65,12 @@ NEGATIVES.add("classes", _from_classes, __name__)
 
 
 def generator(purpose: str, seed: int, epoch: int, row: int) -> random.Random:
-    """Each example has its own, so that batches and workers cannot change what is drawn."""
+    """Return an example's own generator, so that batches and workers cannot change a draw.
+
+    Seed 2 of `met run` and fairseq's own --seed 2 get the same one.
+    """
+    if seed < SEED_SPACING:
+        seed *= SEED_SPACING
     return random.Random(f"{purpose} {seed} {epoch} {row}")
 
 
@@ -71,20 +81,25 @@ class NegativeSampler:
         classes: Callable[[], Mapping[str, str]],
         rule: str = DEFAULT_RULE,
         edits: str = DEFAULT_EDITS,
+        lexicon: Mapping[str, str] = {},
     ) -> None:
         self._rule, self._pairs = rule, list(pairs)
         self._targets_of: dict[Sentence, list[Sentence]] = {}
         for source, target in dict.fromkeys(self._pairs):
             self._targets_of.setdefault(source, []).append(target)
-        training = Training(self._targets_of, lambda: Editor(classes(), edits.split(",")))
+        training = Training(self._targets_of, lambda: Editor(classes(), edits.split(",")), lexicon)
         self._draw = choose("--met-negatives", rule, NEGATIVES)(training)
 
     def draw(self, source: Sentence, target: Sentence, rng: random.Random) -> Sentence | None:
-        """None if the rule has no negative, or gives one that training pairs with this target."""
+        """Return the rule's negative, unless it has none or training pairs it with this target."""
         negative = self._draw(source, target, rng)
         if not negative or target in self._targets_of.get(negative, ()):
             return None
         return negative
+
+    def for_row(self, row: int, seed: int, epoch: int) -> Sentence | None:
+        """Return the negative that training draws for a pair. Epochs count from 1."""
+        return self.draw(*self._pairs[row], generator(NEGATIVE, seed, epoch, row))
 
     @cached_property
     def coverage(self) -> float:
@@ -93,8 +108,8 @@ class NegativeSampler:
         sample = rng.sample(self._pairs, min(len(self._pairs), _PAIRS_SAMPLED))
         return sum(self.draw(*pair, rng) is not None for pair in sample) / len(sample)
 
-    def check(self) -> str | None:
-        """A warning, if almost no pair has a negative. With none, MET would be the baseline."""
+    def check(self) -> Notice | None:
+        """Return a notice if almost no pair has a negative, and refuse data in which none has."""
         if self.coverage >= _ALMOST_NONE:
             return None
         advice = _ADVICE.get(self._rule, "")
@@ -102,7 +117,8 @@ class NegativeSampler:
             raise InputError(
                 f"--met-negatives {self._rule} finds no negative for MET in this data{advice}"
             )
-        return (
+        text = (
             f"--met-negatives {self._rule} finds a negative for only {self.coverage:.1%} of the "
             f"training pairs, so MET will train almost as the baseline does{advice}"
         )
+        return Notice("few_negatives", "changes the reading", text)

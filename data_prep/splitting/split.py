@@ -9,7 +9,6 @@ from typing import NamedTuple
 from data_prep.base import storage
 from data_prep.base.errors import InputError, choose
 from data_prep.base.pairs import Pair
-from data_prep.formats.brackets import Brackets
 from data_prep.formats.punctuation import without_glue
 from data_prep.splitting import rules
 from data_prep.splitting.groups import Group, draw_groups, linked_groups, rows_of
@@ -59,10 +58,11 @@ def divergences(
     )
 
 
-def _lengths(pairs: Sequence[Pair]) -> list[int]:
+def _lengths(pairs: Sequence[Pair], structure: Structure) -> list[int]:
     """In tokens; but where brackets stick to names, as in f(g(x)), in words and marks."""
     targets = [pair.target for pair in pairs]
-    if Brackets(targets).stick_to_names or sum(len(t) == 1 for t in targets) > len(pairs) / 2:
+    is_glued = structure.analysis.syntax.sticks_to_names
+    if is_glued or sum(len(t) == 1 for t in targets) > len(pairs) / 2:
         targets = list(map(without_glue, targets))
     return list(map(len, targets))
 
@@ -78,7 +78,7 @@ def _held_out(
 ) -> list[Group]:
     rows, targets = range(len(pairs)), [pair.target for pair in pairs]
     if by == "length":
-        return rules.by_length(linked_groups(pairs, rows), _lengths(pairs), count)
+        return rules.by_length(linked_groups(pairs, rows), _lengths(pairs, structure), count)
     if by == "mcd":
         # Two queries that differ only in a value are one target here.
         contents = [(*structure.atoms(t), *structure.compounds(t)) for t in targets]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from data_prep.base.errors import InputError, choose
 from data_prep.base.plugins import PluginNames, load_plugins
@@ -13,9 +13,6 @@ from data_prep.preparation import prepare as building
 from data_prep.preparation.folder import PreparedFolder
 from data_prep.preparation.options import PrepareOptions
 from data_prep.sampling.negatives import DEFAULT_EDITS, DEFAULT_RULE
-
-if TYPE_CHECKING:
-    pass
 
 Place = str | os.PathLike
 
@@ -26,12 +23,14 @@ def prepare(
     out: Place,
     force: bool = False,
     plugin: PluginNames = None,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     **options: Any,
 ) -> PreparedFolder:
     """Make a folder that fairseq-train takes. `options` are those of `met prepare`."""
     load_plugins(plugin)
-    checked = PrepareOptions.of({"benchmark": benchmark, **options, **(set or {})})
+    checked = PrepareOptions.of(
+        {"benchmark": benchmark, **options, **(set or {})}, needs_test=False
+    )
     building.prepare(checked, Path(out), force)
     return PreparedFolder(Path(out))
 
@@ -43,13 +42,13 @@ def inspect(
     rows: int | None = None,
     met_negatives: str = DEFAULT_RULE,
     met_edits: str = DEFAULT_EDITS,
-    seed: int = 1,
+    seed: int | None = None,
     epoch: int = 1,
     plugin: PluginNames = None,
 ) -> inspection.Inspection:
-    """A prepared folder's negatives, augmented pairs, lexicon or classes, as a list of dicts.
+    """Return a prepared folder's negatives, augmented pairs, lexicon or classes, as dicts.
 
-    The negatives are those that fairseq-train draws in this epoch, with these flags and --seed.
+    The negatives are those that training draws in this epoch, with these flags and this seed.
     """
     load_plugins(plugin)
     if rows is not None and rows < 1:

@@ -10,7 +10,7 @@ from data_prep.cli import Plugins, option
 from data_prep.sampling.negatives import DEFAULT_EDITS, DEFAULT_RULE
 from met_lab import api
 
-_DRAWING = "Which negatives, as fairseq-train is told"
+_DRAWING = "Which negatives, as training is told"
 
 
 def inspect(
@@ -26,7 +26,9 @@ def inspect(
     met_edits: Annotated[
         str, option("Any of substitute (the default),insert,delete.", panel=_DRAWING)
     ] = DEFAULT_EDITS,
-    seed: Annotated[int, option("By default 1, as in fairseq-train.", panel=_DRAWING)] = 1,
+    seed: Annotated[
+        int | None, option("The run's seed; by default that of the folder.", panel=_DRAWING)
+    ] = None,
     epoch: Annotated[int, option("By default the first.", panel=_DRAWING)] = 1,
     plugins: Plugins = None,
 ) -> None:

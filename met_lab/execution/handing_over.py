@@ -11,7 +11,13 @@ from pathlib import Path
 from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import LOADED
-from data_prep.preparation.folder import FRESH_LEXICON, LEXICON, MANIFEST, PreparedFolder
+from data_prep.preparation.folder import (
+    FRESH_LEXICON,
+    LEXICON,
+    MANIFEST,
+    PreparedFolder,
+    write_manifest,
+)
 from met_lab.execution import checkpoints
 from met_lab.experiment.identity import digest
 from met_lab.experiment.recipes import Recipe, write_recipe
@@ -100,8 +106,7 @@ def export(run: Path, out: Path) -> None:
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(original, folder / name)
         # Notes may quote training pairs.
-        files = {name: data.manifest["files"][name] for name in kept}
-        emptied = {"files": files, "notes": [], "warnings": [], "opened": {}}
-        storage.write_json(folder / "data" / MANIFEST, data.manifest | emptied)
+        emptied = {"notes": [], "notices": [], "opened": {}, "syntax": data.syntax}
+        write_manifest(folder / "data", data.manifest.model_copy(update=emptied))
         if os.path.isdir(pretrained := str(result.options.train.get("--pretrained"))):
             shutil.copytree(pretrained, folder / "pretrained")

@@ -24,7 +24,7 @@ def revision_of(run: Run) -> str:
 def with_inputs(run: Run) -> Run:
     """Once its data is prepared."""
     manifest = PreparedFolder(run.data_folder).manifest
-    opened = sorted(manifest.get("opened", {}).values())
+    opened = sorted(manifest.opened.values())
     inputs = Inputs(
         data=digest(manifest["files"]),
         made_by=digest([run.identity.of_preparing, opened]),

@@ -23,7 +23,7 @@ def _refusal(run: Run, cause: str) -> InputError:
 
 
 def _reads_changed_files(data: Path) -> bool:
-    opened = PreparedFolder(data).manifest.get("opened", {})
+    opened = PreparedFolder(data).manifest.opened
     return any(
         not Path(name).is_file() or storage.hash_file(Path(name)) != known
         for name, known in opened.items()

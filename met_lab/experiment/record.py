@@ -145,7 +145,7 @@ class Run(RunSpec):
     @property
     def has_dev_set(self) -> bool:
         """Without one, validation only watches some training rows."""
-        return self.prepare.dev_fraction != 0
+        return self.prepare.has_dev_set
 
     @property
     def chosen_checkpoint(self) -> Path:

@@ -108,10 +108,10 @@ def packed(predictions: Iterable[Prediction]) -> str:
 
 def facts_of_data(folder: PreparedFolder, options: Options) -> dict[str, Any]:
     """What a result takes from its prepared folder."""
-    manifest = folder.manifest
+    manifest = folder.manifest.model_dump(mode="json", exclude_none=True)
     given = manifest["options"]
     if "track" not in manifest:
-        manifest = manifest | standing(
+        manifest |= standing(
             given["augment"], manifest["target_format"], given.get("benchmark")
         )
     rule = {"lexicon_rule": manifest["lexicon_rule"]} if "lexicon_rule" in manifest else {}

@@ -1,10 +1,9 @@
-"""What a plugin calls to add an augmenter, a benchmark, a metric or negatives."""
+"""What a plugin calls to add an augmenter, a benchmark, a metric, a validator or negatives."""
 
 import numbers
 import random
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -18,35 +17,15 @@ from data_prep.augmenters.base import (
     options_of,
 )
 from data_prep.base.errors import InputError, choose
-from data_prep.base.pairs import Corpus, Pair, Sentence
+from data_prep.base.pairs import Corpus, Sentence
 from data_prep.base.plugins import blaming
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark
-from data_prep.metrics import CONSISTENCY, EXAMPLE_METRICS
-from data_prep.readers.rows import tokenize
+from data_prep.metrics import CONSISTENCY, EXAMPLE_METRICS, VALIDATORS
+from data_prep.readers.rows import pairs_of
 from data_prep.sampling.negatives import NEGATIVES
 from met_lab.experiment.results import AVERAGED, Result
 from met_lab.extension.base import Function, check_named, file_of
 from met_lab.scoring.metrics import METRICS
-
-
-def _pairs(rows: Any, owner: str) -> list[Pair]:
-    """A side may be a sequence of tokens, or a sentence. A third item is the row's case."""
-    if not isinstance(rows, Iterable):
-        raise InputError(f"{owner} must give pairs, not {rows!r}")
-    pairs = []
-    for number, row in enumerate(rows, 1):
-        if not (isinstance(row, tuple | list) and len(row) in (2, 3)):
-            raise InputError(f"{owner} gave {row!r:.60} as pair {number}, not (source, target)")
-        texts = (side if isinstance(side, str) else " ".join(side) for side in row[:2])
-        source, target = (
-            tokenize(
-                unicodedata.normalize("NFC", text), side, Path(f"the pairs of {owner}"), number
-            )
-            for side, text in zip(("source", "target"), texts, strict=True)
-        )
-        pairs.append(Pair(source, target, " ".join(str(row[2]).split()) if row[2:] else ""))
-        check_row_count(number)
-    return pairs
 
 
 def augmenter(name: str, *, track: str = "recombining") -> Callable[[Function], Function]:
@@ -61,7 +40,7 @@ def augmenter(name: str, *, track: str = "recombining") -> Callable[[Function], 
         def apply(request: Request, **options: Any) -> Augmented:
             with blaming(file_of(function)):
                 given = [(pair.source, pair.target) for pair in request.pairs]
-                new = _pairs(function(given, request.rng, **options), name)
+                new = pairs_of(function(given, request.rng, **options), name)
             if not new:
                 # Going on would label unaugmented data as augmented.
                 raise InputError(f"{name} added no pair")
@@ -86,9 +65,10 @@ def benchmark(name: str) -> Callable[[Function], Function]:
                     isinstance(subsets, Mapping) and set(subsets) - {"valid"} == {"train", "test"}
                 ):
                     raise InputError(f"{name} must return a dict of train, test and perhaps valid")
-                found = {key: _pairs(rows, f"{name}'s {key}") for key, rows in subsets.items()}
-                for key in (key for key, pairs in found.items() if not pairs):
-                    raise InputError(f"{name}'s {key} holds no pairs")
+                found = {key: pairs_of(rows, f"{name}'s {key}") for key, rows in subsets.items()}
+                for key, pairs in found.items():
+                    if not pairs:
+                        raise InputError(f"{name}'s {key} holds no pairs")
             return Corpus(found["train"], found["test"], found.get("valid"))
 
         BENCHMARKS.add(name, Benchmark(load), function.__module__)
@@ -119,6 +99,29 @@ def metric(name: str) -> Callable[[Function], Function]:
 
         METRICS.add(name, mean, function.__module__)
         EXAMPLE_METRICS.add(name, of_example, function.__module__)
+        return function
+
+    return register
+
+
+def validator(name: str) -> Callable[[Function], Function]:
+    """Register `function(source, target)` as a `--validator`. Both are tuples of tokens.
+
+    False drops an added pair, and counts an output as not well formed.
+    """
+    check_named(name, "validator")
+
+    def register(function: Function) -> Function:
+        file = file_of(function)
+
+        def is_valid(source: Sentence, target: Sentence) -> bool:
+            with blaming(file):
+                verdict = function(source, target)
+                if verdict not in (True, False):
+                    raise InputError(f"{name} gave {verdict!r:.40}, not True or False")
+            return bool(verdict)
+
+        VALIDATORS.add(name, is_valid, function.__module__)
         return function
 
     return register

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict
 from rapidfuzz.distance import Levenshtein
@@ -68,6 +69,14 @@ def by_novelty(predictions: Sequence[Prediction], novelty: Sequence[str]) -> dic
     """An example with several new things counts for each."""
     rows = ((kind, row) for row in predictions for kind in novelty[row.id].split(","))
     return dict(sorted(_grouped(rows).items()))
+
+
+def over_templates(predictions: Sequence[Prediction], templates: Sequence[str]) -> dict[str, float]:
+    tallies = _grouped((templates[row.id], row) for row in predictions).values()
+    return {
+        "by_template": fmean(each.exact_match for each in tallies),
+        "largest_template": percent(max(each.total for each in tallies), len(predictions)),
+    }
 
 
 class Edit(BaseModel):

@@ -66,8 +66,8 @@ def _is_rejoined(printed: str, originals: list[str]) -> bool:
 
 
 def target_format_of(folder: PreparedFolder) -> TargetFormat:
-    benchmark = folder.manifest["options"].get("benchmark")
-    return find_target_format(folder.manifest["target_format"], benchmark)
+    benchmark = folder.manifest.benchmark
+    return find_target_format(folder.manifest.target_format, benchmark)
 
 
 def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> list[Prediction]:
@@ -88,11 +88,11 @@ def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> 
                     "set; it was decoded from other data"
                 )
     output.check_ids(len(sources))
-    decode = target_format_of(folder).decode
+    decode, spelling = target_format_of(folder).decode, folder.manifest.spelling
     outputs = []
     for row, source in enumerate(tuple(text.split()) for text in sources):
         tokens = with_unknowns_copied(
-            output.outputs[row].split(), source, output.alignments.get(row)
+            output.outputs[row].split(), spelling.copies(source), output.alignments.get(row)
         )
         outputs.append(" ".join(decode(tokens, source)))
     return _joined(outputs, folder, subset)
@@ -110,12 +110,12 @@ def from_plain_file(path: Path, folder: PreparedFolder, subset: str) -> list[Pre
     if not lines[-1]:
         lines.pop()
     sampled = folder.annotations(subset, SAMPLED)
-    if sampled and len(lines) == folder.manifest["sampled_from"]:
+    if sampled and len(lines) == folder.manifest.sampled_from:
         lines = [lines[int(row)] for row in sampled]
     while len(lines) > count and not lines[-1].strip():
         lines.pop()
     if len(lines) != count:
-        is_whole = len(lines) == count + folder.manifest["counts"]["valid"]
+        is_whole = len(lines) == count + folder.manifest.counts["valid"]
         raise InputError(
             f"{path} has {len(lines):,} lines, and the {subset} set {count:,} examples; "
             + (

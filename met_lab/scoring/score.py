@@ -47,6 +47,11 @@ class Score(Tally):
     warnings: list[str] = []
     # Exact match that ignores spacing, letter case and special tokens.
     loose_match: float | None = None
+    # The share of the outputs that could be a target at all.
+    well_formed: float | None = None
+    # The mean score of the templates, and the share of the examples that the largest one has.
+    by_template: float | None = None
+    largest_template: float | None = None
     bleu: float | None = None
     chrf: float | None = None
     # Those of plugins, and of logical forms.
@@ -57,8 +62,10 @@ class Score(Tally):
     audit: dict[str, int] | None = None
     # The commonest ways in which an output differs from its reference.
     edits: list[analysis.Edit] = Field([], repr=False)
-    # Each example's, if the split holds templates out. They are packed into one string.
+    # The number of each example's template, packed into one string.
     templates: str | None = Field(None, repr=False)
+    # Whether training lacks most of them. Earlier releases kept `templates` only then.
+    templates_held_out: bool = Field(True, repr=False)
     _predictions: list[Prediction] = PrivateAttr(default_factory=list)
 
     @property
@@ -83,10 +90,9 @@ def score_output(
         raise InputError(f"{path} is the output for {output.subset}, not for {subset}")
     subset = subset or output.subset or "test"
     predictions = from_folder(output, folder, subset) if folder else from_output_alone(output)
-    manifest = folder.manifest if folder else {}
     conditions = {
-        "select": manifest.get("selection", _UNKNOWN),
-        "format": manifest.get("target_format", _UNKNOWN),
+        "select": folder.manifest.selection if folder else _UNKNOWN,
+        "format": folder.manifest.target_format if folder else _UNKNOWN,
         "beam": str(output.beam or _UNKNOWN),
         "search": output.search,
     }
@@ -135,11 +141,11 @@ def _score(
     brief: bool,
 ) -> Score:
     """`encoded` are the outputs in the folder's target format."""
-    sampled_from = folder.manifest.get("sampled_from") if folder and subset == "test" else None
+    sampled_from = folder.manifest.sampled_from if folder and subset == "test" else None
     conditions = {
         subset: hash_pairs(Pair.of(row.source, row.reference) for row in predictions)[:12],
         **({"sample": f"{len(predictions)}-of-{sampled_from}"} if sampled_from else {}),
-        "unaugmented": folder.manifest["hashes"]["train"][:12] if folder else _UNKNOWN,
+        "unaugmented": folder.manifest.hashes["train"][:12] if folder else _UNKNOWN,
         **{name: value for name, value in conditions.items() if value},
         "version": __version__,
     }
@@ -153,12 +159,14 @@ def _score(
         warnings = [*warnings, warning]
     if folder and (templates := folder.annotations(subset, TEMPLATE)):
         facts["templates"] = " ".join(templates)
+        facts |= analysis.over_templates(predictions, templates)
+    audit = folder.manifest.audit if folder else {}
+    is_held_out = audit.get("templates_in_training", 0) < len(predictions) / 2
+    facts["templates_held_out"] = "templates" in facts and is_held_out
     if not brief:
-        benchmark = BENCHMARKS.get(folder.manifest["options"].get("benchmark")) if folder else None
+        benchmark = BENCHMARKS.get(folder.manifest.benchmark or "") if folder else None
         groups = benchmark.case_groups if benchmark else {}
-        outputs, references = in_units(
-            predictions, folder.manifest["target_format"] if folder else ""
-        )
+        outputs, references = in_units(predictions, folder.manifest.target_format if folder else "")
         measured = {name: metric(outputs, references) for name, metric in METRICS.items()}
         measured |= _of_meaning(predictions, benchmark, outputs, references)
         facts |= {name: measured.pop(name) for name in ("bleu", "chrf")}
@@ -197,7 +205,7 @@ def rejudged(score: Score, metric: str) -> Score:
         row._replace(is_accepted=metric == LOOSE_MATCH and is_loose_match(row))
         for row in score.predictions()
     ]
-    kept = {name: getattr(score, name) for name in ("signature", "conditions", "templates")}
+    kept = score.model_dump(include={"signature", "conditions", "templates", "templates_held_out"})
     found = Score(**dict(analysis.tally(rows)), **kept)
     found._predictions = rows
     return found
@@ -254,8 +262,8 @@ def _against_training(
     """Kinds of error and repeats of training targets, in percent of all rows; and the audit."""
     targets, seen = folder.lines(subset, TARGET), set(folder.lines("train", TARGET))
     primitives = set(read_word_table(folder.path / LEXICON).values())
-    primitives.update(folder.manifest["fresh_target_tokens"])
-    primitives.difference_update(folder.manifest.get("no_primitives", ()))
+    primitives.update(folder.manifest.fresh_target_tokens)
+    primitives.difference_update(folder.manifest.no_primitives)
     primitives = set(filter(target_format_of(folder).may_be_a_primitive, primitives))
     wrong = [(outputs[row.id], targets[row.id]) for row in predictions if not row.correct]
     primitive = sum(
@@ -273,5 +281,5 @@ def _against_training(
             "wrong_outputs": percent(sum(text in seen for text, _ in wrong), total),
             "references": percent(sum(text in seen for text in targets), total),
         },
-        "audit": folder.manifest["audit"] if subset == "test" else None,
+        "audit": folder.manifest.audit if subset == "test" else None,
     }

@@ -12,12 +12,13 @@ import numpy as np
 import torch
 from fairseq import utils
 
+from data_prep.analysis.classes import Classes, induce_classes
+from data_prep.base.notices import notify
 from data_prep.base.pairs import Sentence
 from data_prep.preparation.folder import CLASSES, SOURCE, PreparedFolder
 from data_prep.readers.word_tables import read_word_table
 from data_prep.sampling.negatives import NEGATIVE, NegativeSampler, generator
 from data_prep.sampling.neighbours import cached_nearest_sources
-from data_prep.words.classes import Classes, induce_classes
 from met_plugin.criterions.batch import Batch
 from met_plugin.refusals import refusing_bad_input
 
@@ -104,16 +105,20 @@ class Negatives:
     def _sampler(self) -> NegativeSampler:
         pairs, rule = self._training_set.pairs_of_all_shards, self._cfg.met_negatives
         with refusing_bad_input():
-            sampler = NegativeSampler(pairs, self._classes, rule, self._cfg.met_edits)
-            warning = sampler.check()
+            folder = PreparedFolder.if_ours(self._training_set.folders[0])
+            is_as_prepared = self._task.cfg.source_lang == SOURCE
+            lexicon = folder.given_lexicon() if folder and is_as_prepared else {}
+            sampler = NegativeSampler(pairs, self._classes, rule, self._cfg.met_edits, lexicon)
+            notice = sampler.check()
         logger.info(f"{sampler.coverage:.0%} of the training pairs have a negative, by {rule}")
-        if warning:
-            logger.warning(warning)
+        if notice:
+            notify(notice)
         return sampler
 
     def check(self) -> str | None:
         """Refuse now what the first draw would, and return its warning."""
-        return self._sampler.check() if self._cfg.met_weight else None
+        notice = self._sampler.check() if self._cfg.met_weight else None
+        return notice.text if notice else None
 
     def draw(self, sample: dict[str, Any], batch: Batch) -> Batch | None:
         """The batch's targets under edited sources, for the rows that have a negative."""

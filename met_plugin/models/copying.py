@@ -7,24 +7,26 @@ import torch
 from fairseq import utils
 from torch import Tensor
 
-from data_prep.preparation.folder import FRESH_LEXICON, LEXICON, SOURCE, PreparedFolder
-from data_prep.readers.word_tables import read_word_table
+from data_prep.analysis.spelling import Spelling
+from data_prep.preparation.folder import SOURCE, PreparedFolder, read_lexicon
 from met_plugin.refusals import refusing_bad_input
 
 
 def translations(task: Any) -> tuple[Tensor, Tensor]:
-    """Each source word's token: its entry, else itself, else <unk>. And which are as spelt."""
-    folder = Path(utils.split_paths(task.cfg.data)[0])
-    lexicon: dict[str, str] = {}
+    """Return each source word's token, and whether that is what a copy of the word would spell.
+
+    The token is the word's entry in the lexicon, or else its copy, or else <unk>.
+    """
+    path = Path(utils.split_paths(task.cfg.data)[0])
     with refusing_bad_input():
-        swapped = PreparedFolder.if_ours(folder) and task.cfg.source_lang != SOURCE
-        for path in (folder / FRESH_LEXICON, folder / LEXICON):
-            if path.exists():
-                lexicon |= read_word_table(path)
-    if swapped:
-        lexicon = {token: word for word, token in lexicon.items()}
+        folder, lexicon = PreparedFolder.if_ours(path), read_lexicon(path)
+    spelling = folder.manifest.spelling if folder else Spelling()
+    if folder and task.cfg.source_lang != SOURCE:
+        lexicon, spelling = {token: word for word, token in lexicon.items()}, Spelling()
     source, target = task.source_dictionary, task.target_dictionary
-    tokens = [target.index(lexicon.get(word, word)) for word in source.symbols]
-    as_spelt = torch.tensor([lexicon.get(word, word) == word for word in source.symbols])
+    copies = spelling.copies(source.symbols)
+    tokens = list(map(lexicon.get, source.symbols, copies))
+    tokens[: source.nspecial] = source.symbols[: source.nspecial]
+    as_spelt = torch.tensor([token == copy for token, copy in zip(tokens, copies, strict=True)])
     as_spelt[: source.nspecial] = False
-    return torch.tensor(tokens), as_spelt
+    return torch.tensor(list(map(target.index, tokens))), as_spelt

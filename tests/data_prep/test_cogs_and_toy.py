@@ -8,11 +8,15 @@ from data_prep.preparation.pipeline import build_dataset
 
 def test_cogs(public_data, tagger):
     dataset = build_dataset(PrepareOptions(benchmark="cogs", augment="prim2primx"))
-    assert dataset.lexicon["paint"] == dataset.lexicon["painted"] == "paint"
-    changed = dataset.augmentation["prim2primx"]["primitives"]
+    assert (
+        dataset.training.analysis.lexicon["paint"]
+        == dataset.training.analysis.lexicon["painted"]
+        == "paint"
+    )
+    changed = dataset.training.augmentation["prim2primx"].primitives
     assert len(changed) > 700
     assert {"a", "the", "was", "in", "that", "."}.isdisjoint(changed)
-    assert dataset.classes["cake"] == dataset.classes["dog1"] != dataset.classes["Emma"]
+    assert classes["cake"] == classes["dog1"] != classes["Emma"]
 
     originals, augmented = dataset.originals["train"], dataset.subsets["train"]
     known = source_words(originals) | target_words(originals)
@@ -52,6 +56,6 @@ def test_the_toy_task_tests_words_that_training_shows_only_alone():
 
 
 def test_a_toy_negative_can_swap_a_seen_first_word_for_a_held_out_one():
-    classes = build_dataset(PrepareOptions(benchmark="toy")).classes
+    classes = build_dataset(PrepareOptions(benchmark="toy")).training.classes
     assert classes["gen0"] == classes["train0"] != classes["next0"]
     assert sorted(Counter(classes.values()).values()) == [20, 40]

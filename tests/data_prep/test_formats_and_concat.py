@@ -1,4 +1,3 @@
-import random
 from collections import Counter
 from dataclasses import replace
 from itertools import chain
@@ -8,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_prep.augmenters import AUGMENTERS
-from data_prep.augmenters.base import Request
 from data_prep.base.errors import InputError
 from data_prep.base.matching import is_match
 from data_prep.base.pairs import Pair
@@ -16,6 +14,7 @@ from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.cogs.forms import FORMATS
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
+from tests.data_prep.building import request_for
 
 HOPE = Pair.of(
     "Ada hoped that the owl on a log tried to sing .",
@@ -68,7 +67,7 @@ def test_joined_logical_forms_point_at_their_words():
 
 def test_concat_keeps_the_rows_and_joins_them_in_order():
     pairs = [Pair((f"w{n}", "."), (f"W{n}",)) for n in range(200)]
-    request = Request("concat", pairs, pairs, random.Random(1))
+    request = request_for("concat", pairs)
     rows = AUGMENTERS["concat"].apply(request, copies=2).pairs
     assert rows[:200] == pairs
     assert {len(row.target) for row in rows[200:]} == {2, 3}
@@ -78,7 +77,7 @@ def test_concat_keeps_the_rows_and_joins_them_in_order():
 
 def test_oversample_repeats_only_the_rows_of_rare_words():
     common, rare = [Pair.of("a b", "1"), Pair.of("b a", "2")] * 3, Pair.of("a c c", "3")
-    request = Request("oversample", [*common, rare], [], random.Random(1))
+    request = request_for("oversample", [*common, rare])
     assert AUGMENTERS["oversample"].apply(request, copies=5).pairs == common + [rare] * 5
     request.pairs = common
     with pytest.raises(InputError, match="nothing to repeat: each word is in 5 pairs or more"):

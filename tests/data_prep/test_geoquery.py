@@ -1,14 +1,14 @@
 import random
 
 import pytest
+from data_prep.preparation.checks import suggestions
 
+from data_prep.analysis.classes import induce_classes, members_by_class
 from data_prep.base.pairs import hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.geoquery import all_anonymised_pairs
-from data_prep.preparation.doubts import suggestions
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
-from data_prep.words.classes import induce_classes, members_by_class
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_sizes(public_data, name, sizes):
 
 
 def test_geoquerys_lexicon_has_its_common_words(public_data):
-    lexicon = build_dataset(PrepareOptions(benchmark="geoquery/query")).lexicon
+    lexicon = build_dataset(PrepareOptions(benchmark="geoquery/query")).training.analysis.lexicon
     assert all(lexicon[word] == word for word in ("state", "river", "city", "texas"))
     assert (lexicon["rivers"], lexicon["population"]) == ("river", "population_1")
 
@@ -48,7 +48,10 @@ def test_as_ones_own_files_it_gets_aligned_words_and_a_suggestion(public_data):
     files = {"train": folder / "src.train", "train_target": folder / "tgt.train"}
     options = PrepareOptions(**files, test=folder / "src.val", test_target=folder / "tgt.val")
     (suggestion,) = suggestions(options, dataset := build_dataset(options))
-    assert dataset.lexicon_rule == "alignment" and "--split-punctuation" in suggestion
+    assert (
+        dataset.training.analysis.lexicon_rule == "alignment"
+        and "--split-punctuation" in suggestion
+    )
     options = options.model_copy(update={"split_punctuation": True})
     assert not list(suggestions(options, build_dataset(options)))
 

@@ -2,14 +2,13 @@ import random
 
 import pytest
 
+from data_prep.analysis.classes import induce_classes
 from data_prep.augmenters import AUGMENTERS
-from data_prep.augmenters.base import Request
 from data_prep.augmenters.grammar.estimation import Grammar
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.words.classes import induce_classes
-from data_prep.words.lexicon import induce_lexicon
+from tests.data_prep.building import request_for
 from tests.data_prep.scan_rules import interpret
 from tests.helpers import environment, files_in, run
 
@@ -50,7 +49,7 @@ def holds(pair, phrase):
 
 def sampled(pairs, copies=1):
     classes, rng = induce_classes(pair.source for pair in pairs), random.Random(1)
-    request = Request("grammar", pairs, pairs, rng, induce_lexicon(pairs), classes)
+    request = request_for("grammar", pairs, rng, classes=classes)
     augmented = AUGMENTERS["grammar"].apply(request, copies=copies)
     assert augmented.pairs[: len(pairs)] == pairs
     return augmented.pairs[len(pairs) :], augmented

@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
+from data_prep.analysis.classes import induce_classes, members_by_class
+from data_prep.analysis.lexicon import within_frequency_limits
 from data_prep.augmenters import AUGMENTERS
-from data_prep.augmenters.base import Request
 from data_prep.augmenters.clauses import find_clauses
 from data_prep.base.pairs import Pair, source_words, target_words
 from data_prep.formats import TARGET_FORMATS
 from data_prep.readers import read_pairs
 from data_prep.sampling import neighbours
-from data_prep.words.classes import induce_classes, members_by_class
-from data_prep.words.lexicon import induce_lexicon, within_frequency_limits
+from tests.data_prep.building import induce_lexicon, request_for
 
 
 def pairs(*rows):
@@ -77,7 +77,7 @@ def test_undoing_an_augmentation_gives_the_original(name, sentences, variants, s
         original = Pair(tuple(words), tuple(LEXICON.get(word, "X") for word in reversed(words)))
         known = {*LEXICON, *LEXICON.values()} | source_words([original]) | target_words([original])
         classes, rng = dict.fromkeys(LEXICON, "noun"), random.Random(seed)
-        request = Request(name, [original], [], rng, LEXICON, classes, set(known))
+        request = request_for(name, [original], rng, LEXICON, classes, taken=set(known))
         outcome = AUGMENTERS[name].apply(request, variants=variants, copies=4)
         augmented, origins = outcome.pairs, outcome.origins
         assert known.isdisjoint(origins)

@@ -8,8 +8,8 @@ from data_prep.augmenters.modifiers.meanings import Meanings
 from data_prep.augmenters.modifiers.separators import joiners_and_borders
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
-from data_prep.formats.brackets import Brackets
 from tests.data_prep import oracles
+from tests.data_prep.building import syntax_of
 from tests.data_prep.test_wrong_pairs import added, as_files, everything
 
 OPENINGS = {"show me the wines": "find", "count all the wines": "count", "list wines": "find"}
@@ -98,12 +98,12 @@ def plain_targets():
 )
 def test_a_nested_list_or_a_subquery_is_left_alone(plain_targets, text):
     nested = tuple(text.split())
-    lists = Lists([*plain_targets, nested], Brackets([*plain_targets, nested]), spoken=())
+    lists = Lists([*plain_targets, nested], syntax_of([*plain_targets, nested]), spoken=())
     assert all(map(lists.is_simple, plain_targets)) and not lists.is_simple(nested)
 
 
 def test_a_condition_gets_no_second_value(plain_targets):
-    lists = Lists(plain_targets, Brackets(plain_targets), spoken=())
+    lists = Lists(plain_targets, syntax_of(plain_targets), spoken=())
     tokens = {target: [{"italy"}.intersection(target)] for target in plain_targets}
     meanings = Meanings(tokens, lists, allows=lambda target: True)
     assert meanings.with_(Pair.of("", "find { age is 2019 }").target, "italy")

@@ -7,13 +7,13 @@ from itertools import product
 
 import pytest
 
+from data_prep.analysis.classes import induce_classes
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.preparation.audit import audit_leaks
 from data_prep.sampling.edits import EDITS
 from data_prep.sampling.negatives import NEGATIVE, NegativeSampler, generator
-from data_prep.words.classes import induce_classes
 
 ALL_EDITS = ",".join(EDITS)
 CLASSES = {"a": "x", "b": "x", "c": "x", "of": "y"}
@@ -175,5 +175,5 @@ def test_few_negatives_get_a_warning_and_none_a_refusal():
     with pytest.raises(InputError, match="evidence finds no negative"):
         sampler_of(fillers, classes).check()
     sides = [Pair.of(side, side.upper()) for side in ("left", "right")]
-    assert "only 1.0% of the training pairs" in sampler_of(fillers + sides, classes).check()
+    assert "only 1.0% of the training pairs" in sampler_of(fillers + sides, classes).check().text
     assert sampler_of(sides, classes).check() is None

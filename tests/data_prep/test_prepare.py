@@ -7,10 +7,10 @@ import subprocess
 import time
 
 import pytest
+from data_prep.preparation.checks import notices
 
 from data_prep.base.errors import InputError
 from data_prep.preparation import folder, prepare
-from data_prep.preparation.doubts import warnings
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
 from tests.helpers import OWN_DATA, SAMPLES, TINY, environment, files_in, refusal, run, words
@@ -117,8 +117,8 @@ def test_own_lexicon_and_classes_replace_ours(tmp_path):
     lexicon.write_text("walk\tWALK\n")
     classes.write_text("walk\tverb\nrun\tverb\nwalk2\tother\n")
     dataset = build_dataset(own(augment="prim2primx", lexicon=lexicon, classes=classes))
-    assert dataset.augmentation["prim2primx"]["primitives"] == ["walk"]
-    names = [dataset.classes[word] for word in ("run", "walk1", "walk2", "left")]
+    assert dataset.training.augmentation["prim2primx"].primitives == ["walk"]
+    names = [dataset.training.classes[word] for word in ("run", "walk1", "walk2", "left")]
     assert names == ["verb", "verb", "other", "only_left"]
     with pytest.raises(InputError, match="line 3: 'walk2' is in no training source"):
         build_dataset(own(classes=classes))
@@ -135,14 +135,15 @@ def test_own_lexicon_and_classes_replace_ours(tmp_path):
     ],
 )
 def test_a_method_that_cannot_work_is_warned_of(tmp_path, train, warning):
-    assert warning in " ".join(warnings(build_dataset(own(tmp_path, train)), {}))
+    options = own(tmp_path, train, dev_fraction=0.5)
+    assert warning in " ".join(each.text for each in notices(options, build_dataset(options)))
 
 
 @pytest.mark.parametrize(("joined", "warned"), [("", True), ("a then b\tA B\n", False)])
 def test_drawing_by_clause_where_there_are_none_is_warned_of(tmp_path, joined, warned):
     by_clause = {"augment": "artificial", "by_augmenter": {"artificial.by_clause": True}}
     dataset = build_dataset(own(tmp_path, f"a\tA\nb\tB\n{joined}", **by_clause))
-    assert ("by_clause changes nothing" in " ".join(warnings(dataset, {}))) == warned
+    assert ("by_clause changes nothing" in str(dataset.training.notices)) == warned
 
 
 def test_augmenting_nothing_is_refused(tmp_path):
@@ -157,8 +158,8 @@ def test_an_unknown_header_is_not_taken_for_a_pair(tmp_path):
 
 def test_each_augmenter_can_be_set_apart():
     values = {"benchmark": "toy", "augment": "prim2primx+concat", "copies": 3, "concat.copies": "1"}
-    augmentation = build_dataset(PrepareOptions.of(values)).augmentation
-    assert [settings["copies"] for settings in augmentation.values()] == [3, 1]
+    augmentation = build_dataset(PrepareOptions.of(values)).training.augmentation
+    assert [each.settings["copies"] for each in augmentation.values()] == [3, 1]
 
 
 def test_too_many_fresh_words_are_refused_at_once(tmp_path):

@@ -6,34 +6,24 @@ from collections import Counter
 
 import pytest
 
+from data_prep.analysis.corpus import Analysis
+from data_prep.analysis.model_1 import Model1
 from data_prep.augmenters import AUGMENTERS
-from data_prep.augmenters.base import Augmented, Request
+from data_prep.augmenters.base import Augmented
 from data_prep.augmenters.lexsym import Partners
 from data_prep.augmenters.spans.parts import Part
 from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
-from data_prep.formats.brackets import Brackets
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
-from data_prep.words.alignment import Aligner
-from data_prep.words.classes import induce_classes
-from data_prep.words.lexicon import induce_lexicon
-from data_prep.words.model_1 import Model1
+from tests.data_prep.building import induce_lexicon, pairs_of, request_for, syntax_of
 from tests.data_prep.scan_rules import interpret
 
 
-def pairs_of(text):
-    return [Pair.of(*line.split("->")) for line in text.strip().splitlines()]
-
-
 def added(name, pairs, lexicon=None, said=None, **options):
-    classes = induce_classes(pair.source for pair in pairs)
-    request = Request(
-        name, pairs, pairs, random.Random(0), lexicon or induce_lexicon(pairs), classes
-    )
-    request.brackets = Brackets([pair.target for pair in pairs])
+    request = request_for(name, pairs, random.Random(0), lexicon)
     request.progress = ([] if said is None else said).append
     found = AUGMENTERS[name].apply(request, **dict(AUGMENTERS[name].options(**options))).pairs
     assert found[: len(pairs)] == pairs
@@ -139,7 +129,7 @@ def sums(count):
 
 def test_spans_keeps_each_functions_number_of_arguments():
     training = sums(80)
-    brackets = Brackets([pair.target for pair in training])
+    brackets = syntax_of([pair.target for pair in training])
     nodes = (n for p in added("spans", training) for *_, n in brackets.tree(p.target).below())
     assert {(node.head, len(node.children)) for node in nodes} == {("+", 2), ("-", 1), (None, 0)}
 
@@ -161,14 +151,14 @@ def test_spans_refuses_brackets_that_stick_to_names():
     "text", ["ohio", "ask ( ( ohio ) )", "ask ( )", "ask ( a ) ( b )", "ask ( cap )"]
 )
 def test_a_balanced_target_may_still_be_malformed(text):
-    brackets = Brackets([*(pair.target for pair in geography()), ("ask", "(", "a", ",", "b", ")")])
-    assert brackets.well_formed(question(["people in"] * 3, "oslo").target)
-    assert not brackets.well_formed(tuple(text.split()))
+    grammar = Analysis([*geography(), Pair.of("a b", "ask ( a , b )")]).grammar
+    assert grammar.is_well_formed(question(["people in"] * 3, "oslo").target)
+    assert not grammar.is_well_formed(tuple(text.split()))
 
 
 def test_a_rare_subquery_makes_no_trees():
     targets = ["SELECT a FROM t", "SELECT b FROM t", "SELECT a FROM ( SELECT MAX ( a ) FROM t )"]
-    assert not Brackets([tuple(text.split()) for text in targets]).make_trees
+    assert not syntax_of([tuple(text.split()) for text in targets]).makes_trees
 
 
 def test_spans_replaces_every_copy_of_a_repeated_piece(public_data):
@@ -187,22 +177,21 @@ def test_an_augmenter_that_adds_nothing_says_so(name):
 
 def test_alignment_finds_a_word_that_one_row_keeps_from_jiangs_rule():
     training = [*geography(), Pair.of("tell me the area of the capital", "ask ( area ( dc ) )")]
-    brackets = Brackets([pair.target for pair in training])
-    lexicon = Aligner(training, brackets.is_syntax).lexicon()
+    lexicon = Analysis(training).aligner.lexicon()
     assert induce_lexicon(training).get("capital") != "cap"
     assert lexicon.items() >= {"capital": "cap", "neighbours": "next", "utah": "utah"}.items()
     assert lexicon.keys().isdisjoint(["tell", "me", "the"])
 
 
 def test_any_two_tokens_that_nest_are_brackets():
-    brackets = Brackets([tuple(text.split()) for text in ("f DO g DO a OD OD", "g DO b OD")])
-    assert brackets.make_trees
+    brackets = syntax_of([tuple(text.split()) for text in ("f DO g DO a OD OD", "g DO b OD")])
+    assert brackets.makes_trees
     assert not brackets.balanced(("f", "DO", "a"))
 
 
 def test_words_that_nest_by_chance_are_no_brackets_beside_real_ones():
     targets = ["FROM PORT PORT TOWN TOWN WHERE ( a )", "FROM PORT TOWN WHERE ( b )"]
-    brackets = Brackets([tuple(text.split()) for text in targets])
+    brackets = syntax_of([tuple(text.split()) for text in targets])
     assert brackets.balanced(("FROM", "TOWN", "WHERE", "(", "a", ")"))
 
 
@@ -222,18 +211,19 @@ def test_a_malformed_row_is_named_and_changes_nothing_else(tmp_path, augment):
 
 
 def test_no_augmenter_gets_a_malformed_target_into_training(tmp_path, monkeypatch):
+    good = Pair.of("b", "ask ( b )")
     monkeypatch.setitem(AUGMENTERS, "careless", AUGMENTERS["concat"]._replace(
-        apply=lambda request, **_: Augmented([*request.pairs, Pair.of("a", "ask ( a")])
+        apply=lambda request, **_: Augmented([*request.pairs, good, Pair.of("a", "ask ( a")])
     ))  # fmt: skip
     dataset = dataset_of(tmp_path, geography(), "careless")
-    assert dataset.subsets["train"] == geography()
+    assert dataset.subsets["train"] == [*geography(), good]
     assert dataset.notes == ["1 pairs of careless are left out for unpaired brackets"]
 
 
 def test_the_alignment_table_is_that_of_nltk(monkeypatch):
     from nltk.translate import AlignedSent, IBMModel1
 
-    monkeypatch.setattr("data_prep.words.model_1._CELLS_AT_ONCE", 50)
+    monkeypatch.setattr("data_prep.analysis.model_1._CELLS_AT_ONCE", 50)
     rng = random.Random(0)
     rows = [(tuple(rng.sample("abcdef", 3)), tuple(rng.sample("aBCDE", n % 4))) for n in range(30)]
     expected = IBMModel1([AlignedSent(*map(list, row)) for row in rows], 8).translation_table

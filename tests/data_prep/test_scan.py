@@ -3,13 +3,13 @@ from itertools import pairwise
 
 import pytest
 
+from data_prep.analysis.classes import induce_classes, members_by_class
 from data_prep.base.pairs import Pair, source_words
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.scan.grammar import all_commands
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
-from data_prep.words.classes import induce_classes, members_by_class
-from data_prep.words.lexicon import induce_lexicon
+from tests.data_prep.building import induce_lexicon
 from tests.data_prep.scan_rules import interpret
 
 OFFICIAL = {
@@ -103,7 +103,7 @@ def test_augmented_pairs_obey_scan_and_are_no_test_inputs(
     for word in fresh:
         stem = word.rstrip("0123456789")
         original = {"action": "walk", "dir": "left"}.get(stem, stem)
-        assert dataset.classes[word] == dataset.classes[original]
+        assert dataset.training.classes[word] == dataset.training.classes[original]
 
 
 @pytest.mark.parametrize("by_clause", [False, True])
@@ -130,7 +130,7 @@ def test_dax_is_added_after_augmentation():
     dataset = build_dataset(PrepareOptions(benchmark="scan/dax", augment="prim2primx", copies=1))
     with_dax = [pair for pair in dataset.subsets["train"] if "dax" in " ".join(pair.source)]
     assert with_dax == [Pair.of("dax", "I_DAX")] * 1467
-    assert dataset.classes["dax"] == dataset.classes["walk"]
+    assert dataset.training.classes["dax"] == dataset.training.classes["walk"]
     for pair in dataset.subsets["test"]:
         assert "dax" in pair.source
         assert interpret(pair.source) == pair.target

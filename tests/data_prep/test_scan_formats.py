@@ -6,7 +6,7 @@ from data_prep.base.pairs import Pair
 from data_prep.benchmarks.scan.forms import FORMATS
 from data_prep.benchmarks.scan.grammar import all_commands
 from data_prep.formats import UNCONVERTED
-from data_prep.preparation.pipeline import check_reversible
+from data_prep.preparation.training import check_reversible
 
 MARKED = FORMATS["marked"]
 

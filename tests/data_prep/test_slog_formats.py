@@ -1,15 +1,14 @@
-import random
-
 import pytest
 
-from data_prep.augmenters.base import Augmented, Request
+from data_prep.augmenters.base import Augmented
 from data_prep.augmenters.on_trees import on_trees
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.slog.forms import FORMATS
 from data_prep.formats import UNCONVERTED
-from data_prep.preparation.pipeline import check_reversible
+from data_prep.preparation.training import check_reversible
+from tests.data_prep.building import request_for
 
 # Made up, since no row of SLOG's test set may be published.
 ROWS = [
@@ -76,7 +75,7 @@ def test_a_row_that_flat_cannot_hold_is_refused():
 
 def flat_request(*targets):
     pairs = [Pair.of("a", target) for target in targets]
-    return Request("spans", pairs, pairs, random.Random(1), target_format=FORMATS["flat"])
+    return request_for("spans", pairs, target_format=FORMATS["flat"])
 
 
 def test_an_augmenter_of_trees_sees_trees_and_the_model_only_what_flat_can_hold():

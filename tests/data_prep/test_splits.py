@@ -10,7 +10,7 @@ from data_prep.base.errors import InputError
 from data_prep.base.pairs import Corpus, Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.geoquery import all_anonymised_pairs
-from data_prep.preparation.corpus import choose_dev
+from data_prep.preparation.corpus import with_dev
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.prepare import prepare_text
 from data_prep.readers import read_pairs
@@ -147,9 +147,10 @@ def test_the_command_splits_by_a_column_and_prints_the_overlap(tmp_path):
 
 def test_the_default_dev_set_is_drawn_by_source_and_stays_as_released_without_repeats():
     distinct = [Pair.of(f"q{n}", "A") for n in range(40)]
-    dev, test, _ = choose_dev(Corpus([], distinct), None)
-    assert [pair.source[0] for pair in dev] == ["q3", "q15", "q25", "q35"]
-    assert choose_dev(Corpus([], distinct * 3), None)[:2] == (dev * 3, test * 3)
+    once, _ = with_dev(Corpus([], distinct), None)
+    assert [pair.source[0] for pair in once.valid] == ["q3", "q15", "q25", "q35"]
+    thrice, _ = with_dev(Corpus([], distinct * 3), None)
+    assert (thrice.valid, thrice.test) == (once.valid * 3, once.test * 3)
 
 
 def test_the_audit_counts_what_training_and_dev_share_with_test(tmp_path):

@@ -4,13 +4,14 @@ from itertools import pairwise
 
 import pytest
 
+from data_prep.analysis.counts import Counts
+from data_prep.analysis.lexicon import primitives_of, without_guesses
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.downloads import PublicFile
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
-from data_prep.words.lexicon import primitives_of, without_guesses
 from tests.data_prep import oracles
 
 AUGMENTERS = ["spans", "lexsym", "grammar"]
@@ -20,7 +21,7 @@ def added(augment, checked=True, copies=2, **data):
     options = {"augment": augment, "copies": copies}
     options |= {} if checked else {f"{augment}.checked": False}
     dataset = build_dataset(PrepareOptions.of(data | options))
-    return list(set(dataset.subsets["train"]) - set(dataset.given)), dataset.notes
+    return list(set(dataset.subsets["train"]) - set(dataset.training.given)), dataset.notes
 
 
 def percent_wrong(is_wrong, augment, **options):
@@ -100,8 +101,8 @@ def test_the_lexicon_does_not_guess_and_a_mark_or_a_role_is_no_primitive():
     pairs = [Pair.of(*text) for text in texts]
     sure = {"jump": "JUMP", "sighed": "sigh", "cat": "cat"}
     hints = {"the": "*", "to": "recipient"}
-    assert without_guesses(sure | hints | {"dripped": "SWEAT"}, pairs) == sure | hints
-    assert primitives_of(sure | hints, pairs) == sure
+    assert without_guesses(sure | hints | {"dripped": "SWEAT"}, Counts(pairs)) == sure | hints
+    assert primitives_of(sure | hints, Counts(pairs)) == sure
 
 
 @pytest.mark.parametrize(

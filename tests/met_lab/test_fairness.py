@@ -91,7 +91,7 @@ def test_the_data_alone_decides_the_lexicon(augment, tmp_path):
     lines = [f"{a} {b}\t{a.upper()} {b}" for a in ("go", "run", "hop") for b in "abcd"]
     (path := tmp_path / "a.tsv").write_text("\n".join([*lines, "go run hop\tFLEE", "a b c d\tALL"]))
     options = {"train": path, "test": path, "augment": augment}
-    assert build_dataset(PrepareOptions.of(options)).lexicon_rule == "alignment"
+    assert build_dataset(PrepareOptions.of(options)).training.analysis.lexicon_rule == "alignment"
 
 
 def test_each_seed_has_its_own_draw_of_the_augmentation():

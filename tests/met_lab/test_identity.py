@@ -80,7 +80,7 @@ def test_options_flags_and_files_change_the_folder(tmp_path):
         ("met_torch/losses.py", "LOG_ZERO = -1e4", "LOG_ZERO = -1e3", "trains"),
         ("met_plugin/models/lstm.py", "hidden_dim=128", "hidden_dim=96", "trains"),
         ("data_prep/sampling/edits.py", "len(source) > 1", "len(source) > 2", "trains"),
-        ("data_prep/words/lexicon.py", "TARGET = 3", "TARGET = 4", "prepares"),
+        ("data_prep/analysis/lexicon.py", "TOKEN = 3", "TOKEN = 4", "prepares"),
         ("data_prep/readers/word_tables.py", "already has", "has already", "prepares"),
         ("met_lab/scoring/analysis.py", "(5, 10,", "(4, 10,", "scores"),
         ("met_torch/losses.py", "The losses of Jiang", "All losses of Jiang", None),

@@ -11,7 +11,7 @@ from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.slog import generalization_set
 from data_prep.benchmarks.slog.variables import with_variables
 from data_prep.metrics.logical_forms import conjunction_metrics, reformatted_match, semantic_match
-from data_prep.preparation.pipeline import check_reversible
+from data_prep.preparation.training import check_reversible
 from data_prep.readers import Columns, read_pairs
 
 

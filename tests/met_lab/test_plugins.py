@@ -56,7 +56,10 @@ def augmenter(body):
 def test_an_augmenters_keywords_are_its_typed_options(plugin):
     load_plugins(plugin(augmenter("return [('new word', ['NEW', 'WORD'])] * n")))
     dataset = build_dataset(PrepareOptions.of({"benchmark": "toy", "augment": "a", "a.n": "3"}))
-    assert dataset.augmentation == {"a": {"n": 3, "new_rows": 3}}
+    assert dataset.training.augmentation["a"].model_dump(exclude_none=True) == {
+        "n": 3,
+        "new_rows": 3,
+    }
     assert dataset.subsets["train"][-1][:2] == (("new", "word"), ("NEW", "WORD"))
 
 
@@ -113,7 +116,7 @@ def mine():
 
 def test_a_notebooks_own_augmenter_prepares_but_must_be_in_a_file_to_run():
     exec(augmenter("return pairs"), {"__name__": "__main__"})
-    assert build_dataset(PrepareOptions(benchmark="toy", augment="a")).augmentation
+    assert build_dataset(PrepareOptions(benchmark="toy", augment="a")).training.augmentation
     with pytest.raises(InputError, match="move it to a file"):
         planned("toy", model="lstm", augment="a")
 

@@ -205,10 +205,8 @@ def test_a_tree_is_scored_as_the_logical_form_that_it_converts_to(tmp_path):
     rows = [Pair.of("The owl sang .", "sing ( agent * owl )")] * 3
     folder.write_subset(tmp_path, "test", rows)
     folder.write_lines(tmp_path, folder.text_name("test", "ref"), [reference] * 3)
-    facts = json.loads((TINY / "manifest.json").read_text())
-    folder.write_manifest(
-        tmp_path, facts | {"options": {"benchmark": "cogs"}, "target_format": "tree"}
-    )
+    changes = {"options": {"benchmark": "cogs"}, "target_format": "tree"}
+    folder.write_manifest(tmp_path, folder.PreparedFolder(TINY).manifest.model_copy(update=changes))
     outputs = ["sing ( agent * owl )", "sing ( theme * owl )", "sing ( agent * owl"]
     (tmp_path / "out").write_text("".join(f"H-{n}\t0\t{text}\n" for n, text in enumerate(outputs)))
     score = met_lab.score(tmp_path / "out", data=tmp_path, brief=True)

@@ -7,6 +7,7 @@ pairs. Nothing here knows a word of any language.
 from collections import Counter
 from typing import NoReturn
 
+from data_prep.analysis.corpus import Analysis
 from data_prep.augmenters.base import (
     RECOMBINING,
     Augmented,
@@ -21,9 +22,6 @@ from data_prep.augmenters.grammar.rules import Rule
 from data_prep.augmenters.grammar.sampling import TooAmbiguous, sample_pairs
 from data_prep.augmenters.grammar.templates import alternating_entries, completed, count_templates
 from data_prep.base.errors import InputError
-from data_prep.base.pairs import Pair
-from data_prep.words.classes import Classes
-from data_prep.words.lexicon import Lexicon
 
 _LEAST_SHARING_A_TEMPLATE = 0.1
 
@@ -32,19 +30,20 @@ def _refuse(evidence: str) -> NoReturn:
     raise InputError(f"the training pairs have no grammar to sample from: {evidence}")
 
 
-def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Grammar:
-    """`pairs` are distinct. Those that it cannot derive have no say in it."""
-    lexicon = alternating_entries(pairs, lexicon)
+def induce_grammar(analysis: Analysis) -> Grammar:
+    """Learn rules and their slots. The pairs that they cannot derive have no say."""
+    pairs = analysis.pairs
+    lexicon = alternating_entries(pairs, analysis.lexicon)
     templates = count_templates(pairs, lexicon)
     shared = Counter({template: count for template, count in templates.items() if count > 1})
     if not shared:
         _refuse("none differs from another in lexicon words alone; try --lexicon-rule alignment")
-    lexicon = completed(pairs, lexicon, templates)
+    lexicon = completed(analysis.counts, lexicon, templates)
     words = [Rule((word,), (token,)) for word, token in lexicon.items()]
     # Where nearly every pair is one of a kind, as in free translation, those would only cost time.
     is_regular = shared.total() >= _LEAST_SHARING_A_TEMPLATE * len(pairs)
-    rules = induce_rules(count_templates(pairs, lexicon) if is_regular else shared)
-    grammar = estimate_grammar(rules + words, pairs, classes)
+    rules = induce_rules(count_templates(pairs, lexicon) if is_regular else shared, analysis.syntax)
+    grammar = estimate_grammar(rules + words, pairs, analysis.classes)
     if not grammar.derived:
         _refuse("the best one found derives none of them")
     return grammar
@@ -59,11 +58,11 @@ def induce_grammar(pairs: list[Pair], lexicon: Lexicon, classes: Classes) -> Gra
     wants_whole_names=True,
 )
 def _grammar(request: Request, *, copies: Copies = 2, checked: bool = True) -> Augmented:
-    distinct = request.distinct_pairs()
+    distinct = request.analysis.pairs
     wanted = copies * len(distinct)
     check_row_count(len(request.pairs) + wanted)
     request.progress("grammar: finding rules, which can take minutes")
-    grammar = induce_grammar(distinct, request.lexicon, request.classes)
+    grammar = induce_grammar(request.analysis)
     try:
         sampled = list(sample_pairs(grammar, distinct, wanted, request, checked))
     except TooAmbiguous as evidence:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, permutations
 
+from data_prep.analysis.classes import Classes
 from data_prep.augmenters.grammar.parsing import Parser
 from data_prep.augmenters.grammar.rules import (
     ROOT,
@@ -17,7 +18,6 @@ from data_prep.augmenters.grammar.rules import (
     slots_in,
 )
 from data_prep.base.pairs import Pair
-from data_prep.words.classes import Classes
 
 _EM_ROUNDS = 15
 _HOPELESS = math.log(1e-6)

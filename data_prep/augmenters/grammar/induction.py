@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import pairwise, product
 
+from data_prep.analysis.syntax import Syntax
 from data_prep.augmenters.grammar.brackets import part_test
 from data_prep.augmenters.grammar.rules import Rule, Side, slots_in
 
@@ -62,12 +63,12 @@ def _splits(rule: Rule, may_stand_alone: Callable[[Side, Side], bool]) -> dict[R
     return found
 
 
-def induce_rules(templates: Counter[Rule]) -> list[Rule]:
+def induce_rules(templates: Counter[Rule], syntax: Syntax) -> list[Rule]:
     """Take out the part that saves most, until none saves anything."""
     shortest = sorted(templates, key=lambda rule: (len(rule.source), -templates[rule]))
     # A dict, since the order of a set of strings changes from process to process.
     rules = dict.fromkeys(shortest[:_MOST_TEMPLATES])
-    splits_of = cache(partial(_splits, may_stand_alone=part_test(list(rules))))
+    splits_of = cache(partial(_splits, may_stand_alone=part_test(list(rules), syntax)))
     toll = _LEAST_SAVING_BY_DROPPING * sum(rule.size for rule in rules)
 
     def saving(part: Rule) -> float:

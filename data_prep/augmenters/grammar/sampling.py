@@ -134,7 +134,11 @@ def sample_pairs(
     parsed = kept = 0
     for _ in request.counted(range(_DRAWS_PER_PAIR * count), "drawing"):
         pair = sampler.draw()
-        if pair is None or pair.source in seen or not request.brackets.well_formed(pair.target):
+        if (
+            pair is None
+            or pair.source in seen
+            or not request.analysis.grammar.is_well_formed(pair.target)
+        ):
             continue
         if checked and not request.is_supported(pair):
             continue

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 
+from data_prep.analysis.counts import Counts
+from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.grammar.rules import Rule
 from data_prep.base.pairs import Pair
-from data_prep.words.lexicon import Lexicon, always_beside
 
 _LEAST_SHARE_FITTING = 0.5
 
@@ -44,17 +45,12 @@ def alternating_entries(pairs: Sequence[Pair], lexicon: Lexicon) -> Lexicon:
     return {word: token for word, token in lexicon.items() if word in kept}
 
 
-def completed(pairs: Sequence[Pair], lexicon: Lexicon, known: Container[Rule]) -> Lexicon:
-    """With the entries that make most of their word's pairs fit the `known` templates."""
+def completed(counts: Counts, lexicon: Lexicon, known: Container[Rule]) -> Lexicon:
+    """Add the entries that make most of their word's pairs fit the `known` templates."""
     lexicon = dict(lexicon)
-    rows: dict[str, list[Pair]] = defaultdict(list)
-    for pair in pairs:
-        for word in set(pair.source) - lexicon.keys():
-            rows[word].append(pair)
-    implied = always_beside((pair.source, pair.target) for pair in pairs)
-    for word in sorted(rows):
-        for token in sorted(implied[word]):
-            templates = [t for t, _ in _templates(rows[word], lexicon | {word: token})]
+    for word in sorted(counts.words.keys() - lexicon.keys()):
+        for token in sorted(counts.implied[word]):
+            templates = [t for t, _ in _templates(counts.with_word[word], lexicon | {word: token})]
             if sum(t in known for t in templates) > _LEAST_SHARE_FITTING * len(templates):
                 lexicon[word] = token
                 break

@@ -29,22 +29,24 @@ def _modifiers(
     request: Request, *, copies: Copies | None = None, originals: ShareOfRows = 0.25
 ) -> Augmented:
     wanted, by_target = request.rows_wanted(copies), defaultdict(list)
-    for pair in request.distinct_pairs():
+    for pair in request.analysis.pairs:
         by_target[pair.target].append(pair)
     targets = sorted(by_target, key=len)[:_MOST_TARGETS]
     request.progress("modifiers: finding lists")
-    lists = Lists(targets, request.brackets, set(request.lexicon.values()))
+    lists = Lists(targets, request.analysis.syntax, set(request.analysis.lexicon.values()))
     if not lists.joiner_of:
         raise InputError(
             "modifiers adds nothing: too few targets have a list of three or more items, "
             "such as conditions joined by AND"
         )
-    phrases = Phrases([p for target in targets for p in by_target[target]], request.lexicon, lists)
+    phrases = Phrases(
+        [p for target in targets for p in by_target[target]], request.analysis.lexicon, lists
+    )
     tokens = {
         target: [{phrase.token for phrase in phrases.of(pair)} for pair in by_target[target]]
         for target in targets
     }
-    meanings = Meanings(tokens, lists, request.support.allows)
+    meanings = Meanings(tokens, lists, request.analysis.grammar.supports)
     groups = [by_target[target] for target in targets if lists.is_simple(target)]
     editor = Editor(groups, phrases, meanings, request.rng)
     if not (learnt := list(editor.lines())):

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, combinations, pairwise
 
+from data_prep.analysis.syntax import Syntax
 from data_prep.augmenters.modifiers.separators import joiners_and_borders, split
 from data_prep.base.pairs import Sentence
-from data_prep.formats.brackets import Brackets
 
 # A separator, or all the tokens between two of them.
 Piece = Sentence
@@ -16,16 +16,16 @@ Pieces = tuple[Piece, ...]
 
 class Lists:
     def __init__(
-        self, targets: Sequence[Sentence], brackets: Brackets, spoken: Collection[str]
+        self, targets: Sequence[Sentence], syntax: Syntax, spoken: Collection[str]
     ) -> None:
         """`spoken` tokens stand for a word of the source."""
         joiners, borders = joiners_and_borders(targets)
         marks = {
-            t for target in targets for t in target if brackets.change(t) and brackets.is_syntax(t)
+            t for target in targets for t in target if syntax.change(t) and syntax.is_syntax(t)
         }
         separators = joiners | borders | marks
         self._joiners, self._marks = set(zip(joiners - marks)), set(zip(joiners | marks))
-        self._brackets = brackets
+        self._syntax = syntax
         self._split = cache(lambda target: split(target, separators))
         self.pieces = cache(lambda target: frozenset(self._content(self._split(target))))
         rows = list(map(self._split, targets))
@@ -51,7 +51,7 @@ class Lists:
         row = self._split(target)
         if target[0] in target[1:] or not self._barred.isdisjoint(row):
             return False
-        depths = [0, *accumulate(sum(map(self._brackets.change, piece)) for piece in row)]
+        depths = [0, *accumulate(sum(map(self._syntax.change, piece)) for piece in row)]
         for joiner in self._joiners:
             at = [n for n, piece in enumerate(row) if self.joiner_of.get(piece, piece) == joiner]
             if at and max(depths[n] for n in at) > min(depths[at[0] : at[-1] + 1]):

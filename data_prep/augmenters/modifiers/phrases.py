@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.modifiers.lists import Lists, Piece
 from data_prep.augmenters.neighbours import EDGE, neighbours
 from data_prep.base.pairs import Pair, Sentence
-from data_prep.words.lexicon import Lexicon
 
 _HALF, _MOST = 0.5, 0.8
 

@@ -18,7 +18,6 @@ from data_prep.augmenters.spans.pieces import repeated_pieces
 from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.augmenters.spans.subtrees import aligned_subtrees
 from data_prep.base.errors import InputError
-from data_prep.words.alignment import Aligner
 
 
 @augmenter("spans", RECOMBINING, wants_trees=True, wants_whole_names=True)
@@ -35,19 +34,21 @@ def _spans(
 
     `even` is the share that give each pairing of a slot and a kind of subtree the same chance.
     """
-    pairs, brackets = request.distinct_pairs(), request.brackets
-    if brackets.stick_to_names or all(len(pair.target) == 1 for pair in pairs):
+    pairs, syntax = request.analysis.pairs, request.analysis.syntax
+    if syntax.sticks_to_names or all(len(pair.target) == 1 for pair in pairs):
         raise InputError("spans needs brackets as tokens of their own; give --split-punctuation")
-    if even and not brackets.make_trees:
+    if even and not syntax.makes_trees:
         raise InputError("spans.even needs targets that are trees")
     wanted = request.rows_wanted(copies)
-    if brackets.make_trees:
-        request.progress("spans: aligning words")
-        aligner = Aligner(pairs, brackets.is_syntax, request.progress)
-        parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), aligner, brackets)
+    if syntax.makes_trees:
+        aligner = request.analysis.aligner
+        parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), aligner, syntax)
     else:
         rows = request.counted(pairs, "finding spans")
-        parts, loose = trustworthy(repeated_pieces(rows, request.lexicon, request.classes)), 0
+        parts, loose = (
+            trustworthy(repeated_pieces(rows, request.analysis.lexicon, request.analysis.classes)),
+            0,
+        )
     substituter = Substituter(parts, pairs, loose, even, request.rng)
     new = request.drawn(substituter.draw, wanted, checked)
     return request.with_new(new, "no spans to exchange", originals)

@@ -6,10 +6,10 @@ from itertools import groupby
 from math import gcd
 from sys import intern
 
+from data_prep.analysis.classes import Classes
+from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.spans.parts import Part
 from data_prep.base.pairs import Pair, Sentence
-from data_prep.words.classes import Classes
-from data_prep.words.lexicon import Lexicon
 
 _LONGEST_SPAN = 4
 

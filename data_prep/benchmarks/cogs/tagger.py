@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from data_prep.analysis.classes import Classes
 from data_prep.base.pairs import Sentence
 from data_prep.benchmarks.downloads import PublicFile
-from data_prep.words.classes import Classes
 
 _NAME = "averaged_perceptron_tagger_eng"
 URL = (

@@ -5,11 +5,11 @@ from functools import partial
 
 from rapidfuzz.distance import Prefix
 
+from data_prep.analysis.counts import always_beside
 from data_prep.base.pairs import Pair, Sentence, target_words
 from data_prep.benchmarks.cogs.terms import MODIFIER, ROLES, Term, written
 from data_prep.benchmarks.slog.nodes import Node, read_form
 from data_prep.formats import UNCONVERTED
-from data_prep.words.lexicon import always_beside
 
 _ARTICLES = ("a", "the")
 

@@ -33,7 +33,7 @@ def induce_classes(sources: Iterable[Sentence]) -> Classes:
             groups = max(groups, _context_groups(dict.fromkeys(beside)), key=_with_company)
         if contexts_recur or _most_have_company(groups):
             return _numbered(groups)
-    from data_prep.words.clustering import cluster_words
+    from data_prep.analysis.clustering import cluster_words
 
     return _numbered(cluster_words(trigrams))
 

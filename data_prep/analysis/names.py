@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
+from data_prep.analysis.syntax import has_a_letter
 from data_prep.base.pairs import Pair, Sentence
 
 Joints = set[tuple[str, str]]
 _LEAST_SHARE_COPIED = 0.9
 
 
-def find_joints(pairs: Sequence[Pair]) -> Joints:
-    """Neighbouring words that nearly always stand side by side in the target too."""
+def _find_joints(pairs: Sequence[Pair]) -> Joints:
+    """Return the neighbouring words that nearly always stand side by side in the target too."""
     seen: Counter[tuple[str, str]] = Counter()
     copied: Counter[tuple[str, str]] = Counter()
     for pair in pairs:
@@ -21,14 +22,10 @@ def find_joints(pairs: Sequence[Pair]) -> Joints:
     joints = {
         two
         for two, count in copied.items()
-        if count >= _LEAST_SHARE_COPIED * seen[two] and all(map(_has_a_letter, two))
+        if count >= _LEAST_SHARE_COPIED * seen[two] and all(map(has_a_letter, two))
     }
     # Where targets repeat most of their sources, that is no sign of a name.
     return joints if sum(seen[two] for two in joints) < seen.total() / 4 else set()
-
-
-def _has_a_letter(word: str) -> bool:
-    return any(map(str.isalnum, word))
 
 
 def _joined(sentence: Sentence, joints: Joints) -> Sentence:
@@ -41,10 +38,15 @@ def _joined(sentence: Sentence, joints: Joints) -> Sentence:
     return tuple(units)
 
 
-def with_names_joined(pair: Pair, joints: Joints) -> Pair:
-    """Each name that both sides have as one token, with spaces inside."""
+def _with_names_joined(pair: Pair, joints: Joints) -> Pair:
     shared = joints.intersection(pairwise(pair.source), pairwise(pair.target))
     return Pair(_joined(pair.source, shared), _joined(pair.target, shared), pair.case)
+
+
+def with_whole_names(pairs: Sequence[Pair]) -> list[Pair]:
+    """Return the pairs with each name of several words as one token, with spaces inside."""
+    joints = _find_joints(list(dict.fromkeys(pairs)))
+    return [_with_names_joined(pair, joints) if joints else pair for pair in pairs]
 
 
 def with_names_apart(pair: Pair) -> Pair:

@@ -7,10 +7,11 @@ the function, name or token that stands there.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 
+from data_prep.analysis.counts import always_beside
+from data_prep.analysis.syntax import Node, Syntax
 from data_prep.base.pairs import Sentence
-from data_prep.formats.brackets import Brackets, Node
-from data_prep.words.lexicon import always_beside
 
 Filling = tuple[Hashable, Hashable]
 
@@ -22,13 +23,16 @@ _MOST_EXPECTED_IF_UNSEEN = 2
 _LEAST_SHARE_PASSED_ON = 0.6
 
 
-class Support:
-    def __init__(self, targets: Iterable[Sentence], brackets: Brackets) -> None:
-        self._brackets, self._passing_on = brackets, set[Hashable]()
-        distinct = [target for target in dict.fromkeys(targets) if brackets.balanced(target)]
+class TargetGrammar:
+    def __init__(self, targets: Iterable[Sentence], syntax: Syntax) -> None:
+        self._syntax, self._passing_on = syntax, set[Hashable]()
+        distinct = [target for target in dict.fromkeys(targets) if syntax.balanced(target)]
+        self._usual_joints = set().union(*map(self._joints, distinct))
+        tokens = {token for target in distinct for token in target if syntax.has_long_names}
+        self._functions = tokens.difference(*map(self._plain, distinct))
         # A token of a query needs others, as a column needs its table.
         self._needs: dict[str, frozenset[str]] = {}
-        if brackets.make_trees:
+        if syntax.makes_trees:
             self._passing_on = self._functions_that_pass_their_type_on(distinct)
         else:
             self._needs = always_beside((target, target) for target in distinct)
@@ -40,7 +44,29 @@ class Support:
             self._fillers[slot][filler] += 1
         self._fits, self._takes_all_of = cache(self._may_fill), cache(self._is_as_wide_as)
 
-    def allows(self, target: Sentence) -> bool:
+    def is_well_formed(self, target: Sentence) -> bool:
+        """Tell whether it is balanced and, among trees, has only brackets that training has."""
+        if not self._syntax.balanced(target):
+            return False
+        if not self._syntax.makes_trees:
+            return True
+        has_arguments = self._functions.isdisjoint(self._plain(target))
+        return has_arguments and self._joints(target) <= self._usual_joints
+
+    def _plain(self, target: Sentence) -> set[str]:
+        return {word for *_, node in self._syntax.tree(target).below() for word in node.words}
+
+    def _joints(self, target: Sentence) -> set[Hashable]:
+        syntax = self._syntax
+        kinds = [syntax.change(token) if syntax.is_syntax(token) else None for token in target]
+        tree = syntax.tree(target)
+        beside = (two for two in pairwise(["edge", *kinds, "edge"]) if 0 in two or 1 in two)
+        roots = "roots", len(tree.children), any(root.head for root in tree.children)
+        return {*beside, roots}
+
+    def supports(self, target: Sentence) -> bool:
+        if not self._syntax.balanced(target):
+            return False
         present = set(target)
         return all(self._needs.get(token, present) <= present for token in present) and all(
             self._fits(*filling) for filling in self._fillings(target)
@@ -67,10 +93,10 @@ class Support:
         return shared / (len(theirs) - 1) >= _LEAST_SHARE_TAKEN * max(coverage, _LEAST_COVERAGE)
 
     def _fillings(self, target: Sentence) -> Iterator[Filling]:
-        if not self._brackets.make_trees:
+        if not self._syntax.makes_trees:
             yield from _in_a_sequence(target)
             return
-        for parent, place, node in self._brackets.tree(target).below():
+        for parent, place, node in self._syntax.tree(target).below():
             yield (parent.head, place), _label(node, target)
             while node.head in self._passing_on and node.children:
                 node = node.children[0]
@@ -80,7 +106,7 @@ class Support:
         """Such as `largest`, whose first argument can mostly stand where it stands itself."""
         direct, through = set(), defaultdict(set)
         for target in targets:
-            for parent, place, node in self._brackets.tree(target).below():
+            for parent, place, node in self._syntax.tree(target).below():
                 direct.add(((parent.head, place), _label(node, target)))
                 if node.children:
                     through[node.head].add(((parent.head, place), _label(node.children[0], target)))

@@ -78,7 +78,7 @@ def test_an_augmenters_keywords_are_its_typed_options(plugin):
         (augmenter("pass"), "a must give pairs, not None"),
         (augmenter("return []"), "a added no pair"),
         (augmenter("return ['ab']"), r"as pair 1, not \(source, target\)"),
-        (augmenter("return [('a', '')]"), "line 1: the target is empty"),
+        (augmenter("return [('a', '')]"), "pair 1: the target is empty"),
         (augmenter("return 1 / 0"), "idea.py, line 4: ZeroDivisionError"),
     ],
     ids=lambda value: value[-30:],

@@ -7,14 +7,17 @@ from pathlib import Path
 
 from data_prep.base import storage
 from data_prep.base.errors import InputError
+from data_prep.base.notices import notify
+from data_prep.base.pairs import Pair
 from data_prep.benchmarks import find_target_format
 from data_prep.preparation.folder import PreparedFolder
 from met_lab.prompting.endpoint import Endpoint
 from met_lab.prompting.examples import Examples
 from met_lab.prompting.local import LocalModel
-from met_lab.prompting.replies import ANSWERS, keep_reply, read_replies, rewrite_replies
+from met_lab.prompting.replies import ANSWERS, Reply, keep_reply, read_replies, rewrite_replies
 from met_lab.prompting.settings import Settings
-from met_lab.prompting.text import Template, answer_in
+from met_lab.prompting.summary import SUMMARY, contains, notices, summarize
+from met_lab.prompting.text import Template, answer_in, wrappings_for
 
 # The default cap on a reply, by the words of the longest training target.
 _TOKENS_TO_A_WORD, _FEWEST_NEW_TOKENS = 4, 128
@@ -31,7 +34,7 @@ def _check_lengths(model: Endpoint | LocalModel, prompts: Sequence[str], new_tok
 
 
 def _ask_all(model: Endpoint | LocalModel, prompts: Sequence[str], out: Path) -> None:
-    """After a failure no request is begun, but those under way are still kept."""
+    """Keep a reply to each prompt. After a failure, only the requests under way are finished."""
     lock, failed = threading.Lock(), threading.Event()
 
     def ask(batch: Sequence[str]) -> None:
@@ -53,18 +56,13 @@ def _ask_all(model: Endpoint | LocalModel, prompts: Sequence[str], out: Path) ->
         list(pool.map(ask, (others[at : at + size] for at in range(0, len(others), size))))
 
 
-def answer(folder: PreparedFolder, settings: Settings, seed: int, threads: int, out: Path) -> None:
-    """Writes the replies, and their answers as `met score --plain` takes them."""
-    benchmark = folder.manifest["options"].get("benchmark")
-    settings.check_may_send(benchmark)
-    train, sources = folder.pairs("train"), [pair.source for pair in folder.pairs("test")]
-    examples = Examples(train, settings.retrieve, settings.shots, seed)
-    template = Template(settings.prompt)
-    prompts = [template.prompt(examples.for_input(source), source) for source in sources]
-
-    replies = read_replies(out)
-    rewrite_replies(out, list(replies.values()))
-    if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in replies]:
+def _replies_to(
+    prompts: Sequence[str], train: Sequence[Pair], settings: Settings, threads: int, out: Path
+) -> list[Reply]:
+    """Return each prompt's reply. The model is asked only for those that `out` lacks."""
+    kept = read_replies(out)
+    rewrite_replies(out, list(kept.values()))
+    if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in kept]:
         usual = _TOKENS_TO_A_WORD * max(len(pair.target) for pair in train)
         new_tokens = settings.max_new_tokens or max(usual, _FEWEST_NEW_TOKENS)
         model: Endpoint | LocalModel
@@ -74,12 +72,33 @@ def answer(folder: PreparedFolder, settings: Settings, seed: int, threads: int, 
             model = LocalModel(settings, new_tokens)
         _check_lengths(model, missing, new_tokens)
         _ask_all(model, missing, out)
+        kept = read_replies(out)
+    return [kept[prompt] for prompt in prompts]
 
-    replies = read_replies(out)
-    decode = find_target_format(folder.manifest["target_format"], benchmark).decode
-    asked = zip(prompts, map(" ".join, sources), strict=True)
-    answers = (
-        tuple(answer_in(replies[prompt].reply, text, prompt).split()) for prompt, text in asked
-    )
-    lines = (" ".join(tokens) + "\n" for tokens in map(decode, answers, sources))
+
+def answer(folder: PreparedFolder, settings: Settings, seed: int, threads: int, out: Path) -> None:
+    """Write the replies, their summary, and their answers as `met score --plain` takes them."""
+    benchmark = folder.manifest.benchmark
+    settings.check_may_send(benchmark)
+    train, test = folder.pairs("train"), folder.pairs("test")
+    examples = Examples(train, settings.retrieve, settings.shots, seed)
+    template = Template(settings.prompt)
+    prompts = [template.prompt(examples.for_input(pair.source), pair.source) for pair in test]
+    replies = _replies_to(prompts, train, settings, threads, out)
+
+    target_format = find_target_format(folder.manifest.target_format, benchmark)
+    wrappings = wrappings_for(pair.target for pair in train)
+    lines = []
+    empty = wrong_with_reference = 0
+    for reply, pair in zip(replies, test, strict=True):
+        text = answer_in(reply.reply, " ".join(pair.source), reply.prompt, wrappings)
+        output = tuple(text.split())
+        lines.append(" ".join(target_format.decode(output, pair.source)) + "\n")
+        is_wrong = target_format.units(output) != target_format.units(pair.target)
+        wrong_with_reference += is_wrong and contains(reply.reply, " ".join(pair.target))
+        empty += not output
+    summary = summarize(template.text, replies, empty, wrong_with_reference)
+    for notice in notices(summary, settings, len(test)):
+        notify(notice)
+    storage.write_whole(out / SUMMARY, summary.model_dump_json())
     storage.write_whole(out / ANSWERS, "".join(lines))

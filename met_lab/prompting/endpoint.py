@@ -1,89 +1,117 @@
-"""A language model behind an OpenAI-compatible server."""
+"""A language model behind a server, which must decode greedily and read the whole prompt."""
 
-import os
+import math
 from collections.abc import Sequence
-from typing import Any
 
 from data_prep.base.errors import InputError
 from data_prep.base.hub import need_extra
-from met_lab.prompting.replies import Reply
-from met_lab.prompting.settings import Settings
+from met_lab.prompting.replies import Parameters, Reply
+from met_lab.prompting.settings import Settings, without_key
 
-KEY_VARIABLE = "OPENAI_API_KEY"
-RETRIES = 5
+# A penalty on repeats ruins a program. Servers differ in their names for it.
+_NO_PENALTIES: Parameters = {
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+    "repeat_penalty": 1,
+    "repetition_penalty": 1,
+}
+_SPARE_WORDS, _TOKENS_OF_A_PROBES_REPLY = 64, 16
+
+
+def _is_a_refusal(error: Exception) -> bool:
+    return getattr(error, "status_code", None) in (400, 422)
+
+
+def _after_refusal(parameters: Parameters, message: str) -> Parameters:
+    """Return the parameters to try next. They are the same if the refusal has another cause."""
+    penalties = parameters.keys() & _NO_PENALTIES.keys()
+    changed = dict(parameters)
+    # A message may quote the whole request, so what matters least is given up first.
+    if named := {name for name in penalties if name in message}:
+        refused = named
+    elif "max_tokens" in parameters and "max_completion_tokens" in message:
+        changed["max_completion_tokens"] = parameters["max_tokens"]
+        refused = {"max_tokens"}
+    elif "temperature" in message:
+        refused = {"temperature"}
+    else:  # Not every server says which field it does not know.
+        refused = penalties
+    return {name: value for name, value in changed.items() if name not in refused}
 
 
 class Endpoint:
     def __init__(self, settings: Settings, max_new_tokens: int, requests_at_once: int) -> None:
         need_extra("openai", "prompted")
-        import openai
+        from met_lab.prompting.server import Server
 
-        self._settings, self._max_new_tokens = settings, max_new_tokens
-        self._key, self.requests_at_once = (
-            os.environ.get(KEY_VARIABLE, "").strip(),
-            requests_at_once,
-        )
-        # A proxy or a redirection would take the prompts to a machine that the user did not name.
-        transport = openai.DefaultHttpxClient(
-            trust_env=not settings.stays_on_this_machine, follow_redirects=False
-        )
-        self._client = openai.OpenAI(
-            base_url=settings.endpoint,
-            api_key=self._key or "none",
-            max_retries=RETRIES,
-            http_client=transport,
-        )
-        self.context_length = settings.context_length or self._stated_context_length()
-
-    def _stated_context_length(self) -> int | None:
-        """vLLM lists it with its models. Most other servers do not."""
-        try:
-            models = self._client.with_options(max_retries=0, timeout=10).models.list()
-            (ours,) = (model for model in models.data if model.id == self._settings.pretrained)
-            return int(ours.max_model_len)  # type: ignore[attr-defined]
-        except Exception:  # If the server is out of reach, the first request will say so.
-            return None
+        self._server = Server(settings)
+        self._address = settings.endpoint
+        self._parameters = {"temperature": 0, "max_tokens": max_new_tokens} | _NO_PENALTIES
+        # The most tokens that the server has been seen to hold.
+        self._room: float = 0
+        self.requests_at_once = requests_at_once
+        self.context_length = settings.context_length or self._server.stated_context_length()
 
     def count_tokens(self, prompt: str) -> int:
-        """At least so many, since the server's tokenizer is unknown."""
+        """Return a lower bound, since the server's tokenizer is unknown."""
         return len(prompt.split())
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._key else text
 
     def batch_size(self, longest_prompt: str) -> int:
         return 1
 
     def ask(self, prompts: Sequence[str]) -> list[Reply]:
-        return list(map(self._request, prompts))
-
-    def _request(self, prompt: str) -> Reply:
+        (prompt,) = prompts
         try:
-            answer: Any = self._client.chat.completions.create(
-                model=self._settings.pretrained,
-                messages=[{"role": "user", "content": prompt}],
-                temperature=0,
-                max_tokens=self._max_new_tokens,
-            )
-            choice = answer.choices[0]
-            if choice.finish_reason in ("error", "abort"):
-                raise ConnectionError("the server gave up in the middle of a reply")
-            reply = Reply(
-                prompt=prompt,
-                reply=choice.message.content or "",
-                is_whole=choice.finish_reason == "stop" and choice.message.content is not None,
-                prompt_tokens=answer.usage and answer.usage.prompt_tokens,
-                reply_tokens=answer.usage and answer.usage.completion_tokens,
-            )
+            reply = self._reply(prompt)
+            was_cut = self._was_cut(reply)
         except Exception as error:  # The client's own, or that of a reply with another shape.
-            cause = " ".join(self._without_key(f"{type(error).__name__}: {error}").split())[:300]
+            cause = " ".join(without_key(f"{type(error).__name__}: {error}").split())[:300]
             raise InputError(
-                f"a request to {self._settings.endpoint} failed ({cause}); the same command goes "
-                "on from the replies so far"
+                f"a request to {self._address} failed ({cause}); the same command goes on from "
+                "the replies so far"
             ) from None
-        if reply.prompt_tokens and reply.prompt_tokens < self.count_tokens(prompt):
+        if was_cut:
             raise InputError(
-                f"the server read only {reply.prompt_tokens:,} tokens of a prompt of "
-                f"{self.count_tokens(prompt):,} words; raise its context length, or lower --shots"
+                f"the server cut a prompt, of which it read {reply.prompt_tokens:,} tokens; raise "
+                "its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower --shots"
             )
-        return reply
+        return [reply]
+
+    def _reply(self, prompt: str) -> Reply:
+        """Ask without any parameter that the server refuses, and remember what it accepts."""
+        parameters = self._parameters
+        while True:
+            try:
+                reply = self._server.reply(prompt, parameters)
+            except Exception as error:
+                tried, parameters = parameters, _after_refusal(parameters, str(error))
+                if parameters == tried or not _is_a_refusal(error):
+                    raise
+            else:
+                self._parameters = parameters
+                return reply
+
+    def _was_cut(self, reply: Reply) -> bool:
+        """Return whether the prompt and its reply did not fit into the server's context.
+
+        The count of tokens alone cannot tell, but for a cut prompt it stays the same when the
+        prompt is made longer. That takes one more request, whenever a count is the highest yet.
+        """
+        if not reply.prompt_tokens:
+            return False
+        if reply.prompt_tokens < self.count_tokens(reply.prompt):
+            return True
+        reply_tokens = reply.reply_tokens or 1
+        needed = reply.prompt_tokens + reply_tokens
+        if needed <= self._room:
+            return False
+        longer = "word " * (reply_tokens + _SPARE_WORDS) + "\n" + reply.prompt
+        caps = {name: _TOKENS_OF_A_PROBES_REPLY for name in reply.parameters if "tokens" in name}
+        try:
+            read: float = self._server.reply(longer, reply.parameters | caps).prompt_tokens or 0
+        except Exception as error:
+            if not _is_a_refusal(error):
+                raise
+            read = math.inf  # A server that refuses a long prompt does not cut it.
+        self._room = max(self._room, read)
+        return read < needed

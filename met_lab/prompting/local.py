@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from data_prep.base.errors import InputError
-from data_prep.base.hub import ignores_left_padding, split_revision
+from data_prep.base.hub import ignores_left_padding, load
 from met_lab.prompting.replies import Reply
 from met_lab.prompting.settings import Settings
 
@@ -17,20 +16,14 @@ class LocalModel:
     def __init__(self, settings: Settings, max_new_tokens: int) -> None:
         import transformers
 
-        transformers.logging.disable_progress_bar()
-        repository, revision = split_revision(settings.pretrained)
-        try:
-            loaded = transformers.pipeline("text-generation", repository, revision=revision)
-        except Exception as error:  # The hub, safetensors and tokenizers each have their own kinds.
-            cause = " ".join(str(error).split())[:300]
-            raise InputError(f"--pretrained {settings.pretrained}: {cause}") from None
-        self._tokenizer, self._model = loaded.tokenizer, loaded.model
+        network, self._tokenizer = load(settings.pretrained, is_decoder_only=True)
+        # The pipeline moves it to the best device.
+        pipeline = transformers.pipeline("text-generation", network, tokenizer=self._tokenizer)
+        self._model = pipeline.model
         if self._model.device.type == "cpu":
             self._model.float()
-        self._is_for_chat, self._max_new_tokens = (
-            bool(self._tokenizer.chat_template),
-            max_new_tokens,
-        )
+        self._is_for_chat = bool(self._tokenizer.chat_template) and not settings.no_chat
+        self._max_new_tokens = max_new_tokens
         limit = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         self.context_length = min(filter(None, [limit, settings.context_length]), default=None)
         ends = self._model.generation_config.eos_token_id
@@ -60,6 +53,14 @@ class LocalModel:
         return self._tokenizer.decode(
             ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
+
+    def _without_reasoning(self, prompt_ids: list[int], ids: list[int]) -> str:
+        # Its marks may be special tokens, which the text has lost.
+        if self._is_for_chat and getattr(self._tokenizer, "response_template", None):
+            text = ids[:-1] if ids[-1] in self._ends else ids
+            (message,) = self._tokenizer.parse_response([text], prefix=prompt_ids)
+            return message.get("content") or ""
+        return self._text(ids)
 
     def _has_ended(self, ids: list[int]) -> bool:
         # Without a chat template, a model would go on to make up the next example.
@@ -92,7 +93,7 @@ class LocalModel:
         return [
             Reply(
                 prompt=prompt,
-                reply=self._text(replies[row]),
+                reply=self._without_reasoning(encoded[row], replies[row]),
                 is_whole=row in ended,
                 prompt_tokens=len(encoded[row]),
                 reply_tokens=len(replies[row]),

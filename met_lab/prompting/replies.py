@@ -10,6 +10,9 @@ from data_prep.base.validation import Frozen
 
 REPLIES, ANSWERS = "replies.jsonl", "answers.txt"
 
+# Those of a request, such as its temperature.
+Parameters = dict[str, int]
+
 
 class Reply(Frozen):
     prompt: str
@@ -19,12 +22,17 @@ class Reply(Frozen):
     # None if the server does not say.
     prompt_tokens: int | None
     reply_tokens: int | None
+    # The server's own name for the model, which may not be the one that was asked for.
+    served_model: str = ""
+    parameters: Parameters = {}
 
 
 def read_replies(folder: Path) -> dict[str, Reply]:
-    """By prompt, without a line that a kill has cut."""
+    """Return the replies by their prompts, without a line that a kill has cut."""
+    if not (folder / REPLIES).exists():
+        return {}
     replies = {}
-    for line in (folder / REPLIES).read_bytes().splitlines() if (folder / REPLIES).exists() else ():
+    for line in (folder / REPLIES).read_bytes().splitlines():
         try:
             reply = Reply.model_validate_json(line)
         except ValidationError:

@@ -1,7 +1,7 @@
 """From examples and an input to a prompt, and from a reply to its answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import jinja2
@@ -13,8 +13,22 @@ from data_prep.base.pairs import Pair, Sentence
 from data_prep.readers.text import read_lines
 
 DEFAULT_TEMPLATE = Path(__file__).with_name("prompt.jinja")
-_THINKING = re.compile(r"(?s)^.*</think>|<think>.*")
+# Some chat templates write the opening mark themselves. The last two forms are gpt-oss's.
+_THINKING = re.compile(
+    r"(?s)^.*(</think(ing)?>|\[/THINK\]|assistantfinal|<\|channel\|>final<\|message\|>)"
+    r"|(<think(ing)?>|\[THINK\]).*"
+)
 _CODE_BLOCK = re.compile(r"(?s)```(?:[\w+-]*\n)?(.*?)(?:```|\Z)")
+_ANSWER_LABEL = re.compile(r"(?i)[*# ]*(?:the )?(?:final )?answer(?: is)?(?:\*\*:|:\*\*|:)(.*)")
+# What a model may put around its answer. Each matches a whole line, and captures what remains.
+WRAPPINGS = (
+    _ANSWER_LABEL,
+    re.compile(r"(?i)[\w ,.!']{0,60}\b(?:output|answer|translation|result)\b[\w ]{0,40}\b: (.+)"),
+    re.compile(r".*\S:(?:\*\*)?()"),  # A line that only announces the answer.
+    re.compile(r"\*\*(.+)\*\*\.?"),
+    re.compile(r"(?:[\w ,.!']{1,80} is:? )?`([^`]*)`\.?"),
+    re.compile(r"<answer>(.*)</answer>"),
+)
 
 
 class Template:
@@ -43,14 +57,29 @@ class Template:
 
 
 def _label_pattern(prompt: str, ending: str, usual: str) -> re.Pattern[str]:
-    """The usual label or the prompt's own, which `ending` follows. It may be in bold."""
+    """Match the usual label or the prompt's own, which `ending` follows. It may be in bold."""
     own = re.findall(rf"(?m)^(\w[\w ]*):{ending}", prompt)[-1:]
     names = "|".join([usual, *own])
     return re.compile(rf"(?i)^(\*\*|__)?(?:{names})(?(1)(\1:|:\1)|:)")
 
 
-def answer_in(reply: str, source: str, prompt: str = "") -> str:
-    """After any reasoning: the first code block, or labelled line, or else the first line.
+def wrappings_for(targets: Iterable[Sentence]) -> list[re.Pattern[str]]:
+    """Return the wrappings that no training target has. The others may belong to an answer."""
+    texts = {" ".join(target) for target in targets}
+    return [wrapping for wrapping in WRAPPINGS if not any(map(wrapping.fullmatch, texts))]
+
+
+def _unwrapped(line: str, wrappings: Sequence[re.Pattern[str]]) -> str:
+    for wrapping in wrappings:
+        if match := wrapping.fullmatch(line):
+            line = match[1].strip()
+    return line
+
+
+def answer_in(
+    reply: str, source: str, prompt: str = "", wrappings: Sequence[re.Pattern[str]] = WRAPPINGS
+) -> str:
+    """Return the first code block after any reasoning, or else a labelled line, or the first.
 
     A model may repeat the input, which is passed over, or make up another, which ends the reply.
     """
@@ -64,6 +93,9 @@ def answer_in(reply: str, source: str, prompt: str = "") -> str:
             break
     if block := _CODE_BLOCK.search("\n".join(lines)):
         return " ".join(label.sub("", block[1].strip()).split())
-    start = next((at for at, line in enumerate(lines) if label.match(line)), 0)
-    answer = next(filter(None, (label.sub("", line).strip() for line in lines[start:])), "")
-    return " ".join(re.sub(r"^`([^`]*)`$", r"\1", answer).split())
+    labelled = [at for at, line in enumerate(lines) if label.match(line)]
+    if _ANSWER_LABEL in wrappings:
+        labelled += [at for at, line in enumerate(lines) if _ANSWER_LABEL.match(line)]
+    start = labelled[0] if labelled else 0
+    answers = (_unwrapped(label.sub("", line).strip(), wrappings) for line in lines[start:])
+    return " ".join(next(filter(None, answers), "").split())

@@ -1,35 +1,19 @@
 """A Hugging Face network and its tokenizer, made ready for our training."""
 
-import logging
 import zlib
 from typing import Any
 
 import torch
 from torch import nn
 
+from data_prep.base import hub
 from data_prep.base.errors import InputError
-from data_prep.base.hub import ignores_left_padding, need_extra, split_revision
 
 
 def load(name: str, is_decoder_only: bool) -> tuple[Any, Any]:
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    for client in ("httpx", "httpx2"):  # Under fairseq's logging, they list every request.
-        logging.getLogger(client).setLevel(logging.WARNING)
-    kind = (
-        transformers.AutoModelForCausalLM if is_decoder_only else transformers.AutoModelForSeq2SeqLM
-    )
-    repository, revision = split_revision(name)
-    try:
-        network = kind.from_pretrained(repository, revision=revision).float()
-        tokenizer = transformers.AutoTokenizer.from_pretrained(repository, revision=revision)
-    except Exception as error:  # The hub, safetensors and tokenizers each have their own kinds.
-        raise InputError(f"--pretrained {name}: {' '.join(str(error).split())[:300]}") from None
-    # Without its files, transformers makes a tokenizer of the special tokens alone.
-    if len(tokenizer) < network.get_input_embeddings().num_embeddings / 2:
-        raise InputError(f"--pretrained {name}: its tokenizer is missing, or is another model's")
-    if is_decoder_only and not ignores_left_padding(network):
+    network, tokenizer = hub.load(name, is_decoder_only)
+    network.float()
+    if is_decoder_only and not hub.ignores_left_padding(network):
         raise InputError(f"--pretrained {name}: padding changes its outputs, so it cannot be tuned")
     return network, tokenizer
 
@@ -98,7 +82,7 @@ class _LearntRows(nn.Module):
 
 def add_lora(network: Any, rank: int, new_words: int) -> None:
     """Only low-rank changes of the linear layers are then trained (Hu et al., 2022)."""
-    need_extra("peft", "pretrained")
+    hub.need_extra("peft", "pretrained")
     import peft
 
     config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")

@@ -6,41 +6,45 @@ import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 import met_lab
+from data_prep.base import notices
 from data_prep.base.pairs import Pair
 from data_prep.preparation.folder import PreparedFolder
 from met_lab import InputError
 from met_lab.execution import processes
 from met_lab.execution.programs import find_program
-from met_lab.prompting import endpoint
 from met_lab.prompting.answering import answer
 from met_lab.prompting.examples import Examples
 from met_lab.prompting.local import LocalModel
 from met_lab.prompting.replies import read_replies
 from met_lab.prompting.settings import Settings
-from met_lab.prompting.text import Template, answer_in
+from met_lab.prompting.summary import read_summary
+from met_lab.prompting.text import Template, answer_in, wrappings_for
 from tests.helpers import SAMPLES, TINY, environment, files_in, planned, run
 
 pytest.importorskip("openai")
 
 FILES = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
 TEST = {" ".join(p.source): " ".join(p.target) for p in PreparedFolder(TINY).pairs("test")}
+RIGHT = PreparedFolder(TINY).lines("test", "tgt")
 KEY = "sk-not-to-be-stored"
 
 
 class Handler(BaseHTTPRequestHandler):
+    """`faults` are by the number of the request, not counting the probes of the context length."""
+
     def log_message(self, *_):
         pass
 
     def send(self, status, body):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("retry-after-ms", "1")
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
     def do_GET(self):
         self.send(200, {"data": [{"id": "m", "max_model_len": self.server.context_length}]})
@@ -48,22 +52,35 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         prompt, server = request["messages"][0]["content"], self.server
-        server.prompts.append(prompt)
-        fault = server.faults.get(len(server.prompts), server.faults.get("always", {}))
+        fault = server.faults.get("always", {})
+        for name, message in fault.get("refuses", {}).items():
+            if name in request:
+                self.send(400, {"error": {"message": message.format(request)}})
+                return
+        server.paths.append(self.path)
+        if not prompt.startswith("word word"):
+            server.prompts.append(prompt)
+            fault = server.faults.get(len(server.prompts), fault)
         source = re.findall("Input: (.*)", prompt)[-1]
         message = {"content": fault.get("content", f"Output: {TEST[source]}")}
-        usage = {"prompt_tokens": fault.get("read", 500), "completion_tokens": 7}
+        usage = {"prompt_tokens": min(len(prompt), fault.get("window", 9999))}
         choice = {"message": message, "finish_reason": fault.get("finish", "stop")}
-        body = fault.get("body", {"choices": [choice], "usage": usage})
+        usage |= {"completion_tokens": 7}
+        body = {"model": fault.get("model", "m"), "choices": [choice], "usage": usage}
         refusal = {"error": {"message": f"wrong key: {self.headers['Authorization']}"}}
-        self.send(fault.get("status", 200), refusal if "status" in fault else body)
+        body = refusal if "status" in fault else fault.get("body", body)
+        self.send(fault.get("status", 200), body)
 
 
 @pytest.fixture
-def server(monkeypatch):
+def server(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.prompts, server.faults, server.context_length = [], {}, None
+        server.paths, server.waits = [], []
+        clock = SimpleNamespace(sleep=server.waits.append)
+        monkeypatch.setattr("met_lab.prompting.server.time", clock)
+        monkeypatch.setenv(notices.VARIABLE, str(tmp_path / "notices"))
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -74,6 +91,11 @@ def ask(server, out, **settings):
     given = {"pretrained": "m", "endpoint": server.address, "shots": 2} | settings
     answer(PreparedFolder(TINY), Settings(**given), 1, 1, out)
     return (out / "answers.txt").read_text().splitlines()
+
+
+def said(out):
+    found = notices.read_notices(out / "notices")
+    return " ".join(notice.text for notice in found if notice.weight == "changes the reading")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +109,17 @@ def ask(server, out, **settings):
         "<think>Output: g</think>\nOutput:\nf ( x )",
         "It is\n```sql\nf (\n  x )\n```\nsince x is plain.",
         "```sql\nf ( x )",
+        "Here is what it becomes:\n\nf ( x )",
+        "The translation is:\n`f ( x )`",
+        "Sure! The output for this input is: f ( x )",
+        "It is `f ( x )`.",
+        "First, x is plain.\n**Final answer:** f ( x )",
+        "f ( x )\nThe result of this: a number",
+        "**f ( x )**",
+        "<answer>f ( x )</answer>",
+        "[THINK]Output: g[/THINK]f ( x )",
+        "analysisOutput: g.assistantfinalf ( x )",
+        "<|channel|>analysis<|message|>g<|end|><|channel|>final<|message|>f ( x )",
     ],
 )
 def test_the_answer_is_found_in_a_reply(reply):
@@ -107,6 +140,11 @@ def test_a_star_after_the_label_is_part_of_the_answer():
     assert answer_in("Output:* cake", "") == "* cake"
 
 
+@pytest.mark.parametrize("target", ["Answer: yes", "if x:", "**bold**", "`code`", "result: 3"])
+def test_what_training_targets_look_like_is_no_wrapping(target):
+    assert answer_in(f"Output: {target}", "", wrappings=wrappings_for([target.split()])) == target
+
+
 PAIRS = [Pair.of(text, "T") for text in ["a b c", "a b d", "a b e", "a b f", "x y", "z", "q"]]
 
 
@@ -121,6 +159,13 @@ def test_cover_takes_the_missing_words_and_bm25_the_nearest_pairs():
         assert len(set(sources("cover", 7, seed))) == 7
         assert all(text.startswith("a b") for text in sources("bm25", 3, seed, "A b c"))
         assert sources("bm25", 1, seed, "A b c") == ["a b c"]
+
+
+def test_bm25_counts_repeats_on_both_sides():
+    pairs = [Pair.of(text, "T") for text in ["a a b", "a b b", "a c c", "b c c"]]
+    for seed in range(5):
+        for source, nearest in (("a", 0), ("b", 1), ("b a a", 0), ("a b b", 1)):
+            assert Examples(pairs, "bm25", 1, seed).for_input(source.split()) == [pairs[nearest]]
 
 
 @pytest.mark.parametrize("rule", ["random", "bm25", "cover"])
@@ -153,7 +198,7 @@ def test_a_failure_is_no_wrong_answer_and_nothing_is_asked_twice(server, tmp_pat
     answered = set(read_replies(tmp_path))
     with (tmp_path / "replies.jsonl").open("a") as file:
         file.write('{"prompt": "cut by a ki')
-    assert ask(server, tmp_path) == [TEST[s] for s in PreparedFolder(TINY).lines("test", "src")]
+    assert ask(server, tmp_path) == RIGHT
     assert len(answered) == 4 and answered.isdisjoint(server.prompts[7:])
 
 
@@ -161,17 +206,87 @@ def test_a_failure_is_no_wrong_answer_and_nothing_is_asked_twice(server, tmp_pat
     ("fault", "cause"),
     [
         ({"body": {"choices": []}}, "IndexError"),
-        ({"read": 5}, "read only 5 tokens"),
+        ({"window": 5}, "cut a prompt, of which it read 5 tokens"),
+        ({"window": 200}, "cut a prompt, of which it read 200 tokens"),
+        ({"body": {"error": {"message": "overloaded"}}}, "overloaded"),
         ({"finish": "abort"}, "gave up"),
         ({"status": 503}, "503"),
     ],
 )
-def test_a_server_that_cannot_answer_stops_the_run(server, tmp_path, monkeypatch, fault, cause):
-    monkeypatch.setattr(endpoint, "RETRIES", 1)
+def test_a_server_that_cannot_answer_stops_the_run(server, tmp_path, fault, cause):
     server.faults = {"always": fault}
     with pytest.raises(InputError, match=cause):
         ask(server, tmp_path)
     assert len(set(server.prompts)) == 1 and not read_replies(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("fault", "seconds"),
+    [({"body": '{"choi'}, 15.5), ({"body": {"error": "busy"}}, 15.5), ({"status": 429}, 124)],
+)
+def test_a_passing_failure_is_tried_five_more_times(server, tmp_path, fault, seconds):
+    server.faults = dict.fromkeys(range(1, 6), fault)
+    assert ask(server, tmp_path) == RIGHT and sum(server.waits) == seconds
+
+
+def test_a_context_must_hold_the_reply_too_and_takes_few_requests_to_check(server, tmp_path):
+    assert ask(server, tmp_path) == RIGHT and len(server.paths) == len(server.prompts) + 1
+    longest = len(server.prompts[0])
+    server.faults = {"always": {"window": longest + 7}}
+    assert ask(server, tmp_path / "fits") == RIGHT
+    server.faults = {"always": {"window": longest + 6}}
+    with pytest.raises(InputError, match="cut a prompt"):
+        ask(server, tmp_path / "too long")
+
+
+@pytest.mark.parametrize(
+    ("refuses", "kept"),
+    [
+        ({}, "temperature max_tokens frequency presence repeat repetition"),
+        ({"repeat_penalty": "bad request"}, "temperature max_tokens"),
+        ({"repeat_penalty": "an extra field in {}"}, "temperature max_tokens"),
+        (
+            {
+                "max_tokens": "use max_completion_tokens",
+                "temperature": "temperature can only be 1",
+                "repeat_penalty": "unknown: repeat_penalty, repetition_penalty",
+            },
+            "max_completion_tokens frequency presence",
+        ),
+    ],
+)
+def test_only_refused_parameters_are_left_out(server, tmp_path, refuses, kept):
+    server.faults = {"always": {"refuses": refuses}}
+    assert ask(server, tmp_path) == RIGHT
+    used = read_summary(tmp_path).parameters
+    assert {name.removesuffix("_penalty") for name in used} == set(kept.split())
+    assert ("refused a temperature of 0" in said(tmp_path)) == ("temperature" in refuses)
+
+
+def test_odd_replies_are_read_and_counted(server, tmp_path):
+    parts = [{"type": "thinking", "thinking": "no"}, {"type": "text", "text": "half \ud83d"}]
+    server.faults = {
+        1: {"content": parts},
+        2: {"content": None},
+        3: {"content": f"I would say {' or '.join(RIGHT)}"},
+        4: {"content": f"your key is {KEY}", "model": "other"},
+        5: {"finish": None},
+    }
+    assert {"half ?", "", "your key is [key]"} < set(ask(server, tmp_path))
+    summary = read_summary(tmp_path)
+    assert (summary.replies_empty, summary.wrong_with_reference, summary.replies_cut) == (1, 1, 0)
+    assert "1 were empty, and 1 count as wrong but contain" in said(tmp_path)
+    assert "asked for m, and answered as m and other" in said(tmp_path)
+    assert not any(KEY.encode() in content for content in files_in(tmp_path).values())
+
+
+def test_a_key_in_the_address_is_never_stored(server, tmp_path):
+    with pytest.raises(InputError, match=r"write \{key\}"):
+        Settings.of({"--pretrained": "m", "--endpoint": f"{server.address}/{KEY}"})
+    server.faults = {2: {"status": 404}}
+    with pytest.raises(InputError, match=r"v1/\{key\} failed"):
+        ask(server, tmp_path, endpoint=server.address + "/{key}")
+    assert set(server.paths) == {f"/v1/{KEY}/chat/completions"}
 
 
 def test_a_long_prompt_is_refused_before_any_request(server, tmp_path, saved):
@@ -211,12 +326,9 @@ def test_a_run_keeps_its_template_replies_and_tokens_but_not_the_key(server, tmp
     options |= {"prompt": template, "test_sample": 5, "out": tmp_path / "out"}
     (result,) = met_lab.run(**options)
     assert (result.correct, result.total, result.conditions["sample"]) == (4, 5, "5-of-15")
-    assert dict(result.prompting) == {
-        "template": template.read_text(),
-        "prompt_tokens": 2_500,
-        "reply_tokens": 35,
-        "replies_cut": 1,
-    }
+    stored = result.prompting
+    assert (stored.template, stored.replies_cut) == (template.read_text(), 1)
+    assert (stored.prompt_tokens, stored.reply_tokens) == (len("".join(server.prompts)), 35)
     table = met_lab.report(result, paper=True).render("md")
     assert "1 of 5 replies were cut off" in table and "was not audited" in table
     assert "(a sample of 5)" in table
@@ -238,6 +350,25 @@ def test_a_local_model_replies_as_transformers_does(saved, tmp_path):
             asked = [{"role": "user", "content": reply.prompt}] if kind == "llama" else reply.prompt
             assert reply.reply == theirs(asked, **greedy)[0]["generated_text"]
         assert (first.reply_tokens, first.is_whole) == (5, False)
+
+
+def test_a_chat_template_can_be_turned_off(saved):
+    for no_chat, tokens in ((False, len("[jump]>")), (True, len("jump"))):
+        model = LocalModel(Settings(pretrained=str(saved["llama"]), no_chat=no_chat), 5)
+        assert model.count_tokens("jump") == tokens
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"), [("<|a|>no<|b|>JUMP", "JUMP"), ("<|a|>JUMP", ""), ("", "")]
+)
+def test_the_tokenizers_parser_removes_reasoning_between_special_tokens(saved, text, reply):
+    model = LocalModel(Settings(pretrained=str(saved["llama"])), 5)
+    tokenizer = model._tokenizer
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<|a|>", "<|b|>"]})
+    fields = {"thinking": {"open": "<|a|>", "close": "<|b|>"}, "content": {"close": "<|c|>"}}
+    tokenizer.response_template = {"start_anchor": "]>", "fields": fields}
+    ids = tokenizer.encode(text + tokenizer.eos_token)
+    assert model._without_reasoning(tokenizer.encode("[jump]>"), ids) == reply
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama", "rwkv", "bart_decoder"])

@@ -36,7 +36,7 @@ def _waiting_package() -> str:
     frame = inspect.currentframe()
     while frame:
         package = frame.f_globals.get("__name__", "").split(".")[0]
-        if package in ("met_plugin", "fairseq"):
+        if package in ("met_plugin", "met_torch", "fairseq"):
             return package
         frame = frame.f_back
     return "other"

@@ -6,11 +6,12 @@ import sys
 from data_prep.base.plugins import load_plugins
 from met_plugin import corrections, criterions, models, pretrained, scorer, tasks  # noqa: F401
 from met_plugin.criterions.regularized import RegularizedCriterion
+from met_plugin.models.own_network import network
 from met_plugin.prediction import Predictor, load
 from met_plugin.refusals import refusing_bad_input
 from met_plugin.settings import option
 
-__all__ = ["Predictor", "RegularizedCriterion", "load", "option"]
+__all__ = ["Predictor", "RegularizedCriterion", "load", "network", "option"]
 
 
 class _AnySpelling(list):

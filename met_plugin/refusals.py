@@ -7,13 +7,14 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import NoReturn
 
 import torch
 from omegaconf import MissingMandatoryValue
 
-from data_prep.base.errors import InputError
+from data_prep.base.errors import InputError, cuda_error
+from data_prep.base.plugins import LOADED, blame, place_of
 
 OUT_OF_MEMORY = (
     "out of memory; lower --batch-size or --max-tokens, and in training raise --update-freq to "
@@ -36,7 +37,7 @@ def refusing_bad_input() -> Iterator[None]:
 
 @contextmanager
 def as_an_exception() -> Iterator[None]:
-    """For callers in Python, whom a refusal must not end."""
+    """Turn a refusal into an InputError, for callers in Python, whom it must not end."""
     try:
         yield
     except SystemExit as refusal:
@@ -44,18 +45,40 @@ def as_an_exception() -> Iterator[None]:
 
 
 def refuse_unconnected_ranks() -> None:
-    """Without GPUs, fairseq ignores torchrun: each process would train a copy of its own."""
+    """Refuse torchrun's processes if each would train alone, as they do without GPUs."""
     launched = "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
     if launched and not torch.distributed.is_initialized():
         refuse("torchrun's processes are not connected; see examples/several_gpus.sh for the flags")
 
 
+def device_failure(error: BaseException) -> str | None:
+    """Return the cause, if memory ran out or CUDA failed."""
+    if not isinstance(error, RuntimeError):
+        return None
+    if cuda := cuda_error(str(error)):
+        return OUT_OF_MEMORY if cuda.lacks_memory else cuda.cause
+    return OUT_OF_MEMORY if re.search("out of memory|t allocate", str(error)) else None
+
+
+def _mistake_in_a_plugin(error: BaseException, frames: list[FrameType]) -> str | None:
+    """Return the error with its place, if a plugin's code or an inherited method raised it."""
+    files = {str(file) for plugin in LOADED for file in plugin.files()}
+    for frame in reversed(frames):
+        if frame.f_code.co_filename in files:
+            return blame(error, frame.f_code.co_filename)
+    for frame in reversed(frames):
+        file, line = place_of(frame.f_locals.get("cls", type(frame.f_locals.get("self"))))
+        if file in files:
+            return blame(error, file, line)
+    return None
+
+
 def _stated_cause(error: BaseException, trace: TracebackType) -> str | None:
-    """What is wrong with the command or its files. None for a bug, which needs its traceback."""
+    """Return what is wrong with the command, its files or a plugin; or None for a bug."""
     frames = [frame for frame, _ in traceback.walk_tb(trace)]
     message = " ".join(str(error).split())
-    if isinstance(error, RuntimeError) and ("out of memory" in message or "t allocate" in message):
-        return OUT_OF_MEMORY
+    if cause := device_failure(error) or _mistake_in_a_plugin(error, frames):
+        return cause
     if isinstance(error, MissingMandatoryValue):
         return f"give --{str(error.key).replace('_', '-')}"
     if isinstance(error, OSError):
@@ -81,7 +104,7 @@ def _stated_cause(error: BaseException, trace: TracebackType) -> str | None:
 def report_in_one_line(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
-    """For sys.excepthook: fairseq's own refusals, without their tracebacks."""
+    """Print an error's cause without its traceback, where it is known. For sys.excepthook."""
     debugging = os.environ.get("LOGLEVEL", "").upper() == "DEBUG"
     if trace and not debugging and (cause := _stated_cause(error, trace)):
         print(f"error: {cause[:500]}", file=sys.stderr)

@@ -10,8 +10,12 @@ def option(default: Any, text: str) -> Any:
     return field(default=default, metadata={"help": text})
 
 
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def elsewhere(cfg: Any, key: str) -> Any:
-    """Another component's setting, as `criterion.name`; None if that component has no such."""
+    """Return another component's setting, such as `common.seed`, or None if it has none."""
     group, name = key.split(".")
     if OmegaConf.is_config(cfg):
         cfg = getattr(cfg._get_root(), group, None)
@@ -19,7 +23,7 @@ def elsewhere(cfg: Any, key: str) -> Any:
 
 
 def with_defaults(config: type, name: str, **defaults: Any) -> type:
-    """A subclass of the dataclass `config` with other defaults and the same help."""
+    """Return a subclass of the dataclass `config` with other defaults and the same help."""
     changed = [
         (old.name, old.type, field(default=defaults.pop(old.name), metadata=old.metadata))
         for old in fields(config)

@@ -1,17 +1,21 @@
 """Copying through a lexicon (Akyürek and Andreas, 2021), around any encoder and decoder."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from met_torch.interface import Decoder, Encoder, State
+from met_torch.losses import log_probabilities
+from met_torch.ops.dropout import Dropout
+from met_torch.ops.packing import Packing
 
 
 def with_copies(logits: Tensor, attention: Tensor, translations: Tensor) -> Tensor:
-    """log p(y) (..., V), where p(y) = q(y) + q(COPY) * the attention on words that translate to y.
+    """Return the log-probabilities (..., V) of writing or copying each token.
 
+    p(y) = q(y) + q(COPY) * the attention on the words that translate to y.
     q is the softmax of logits (..., V + 1), COPY being the last. The others are (..., S).
     """
-    log_q = logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+    log_q = log_probabilities(logits)
     written, copied = log_q[..., :-1], log_q[..., -1:]
     # The floor gives the logarithm two finite derivatives.
     on_token = torch.full_like(written, 1e-12).scatter_add(-1, translations, attention.to(log_q))
@@ -32,15 +36,13 @@ class CopyingEncoder(Encoder):
     ) -> None:
         """Both tensors are (source vocabulary,). `translations` holds target tokens."""
         super().__init__()
-        self.inner, self.unknown, self.dropout = inner, unknown, nn.Dropout(rate)
+        self.inner, self.unknown, self.dropout = inner, unknown, Dropout(rate)
         self.register_buffer("translations", translations, persistent=False)
         self.register_buffer("may_be_hidden", may_be_hidden, persistent=False)
 
-    def shown(self, source: Tensor, kept: Tensor) -> Tensor:
-        return source.masked_fill((kept == 0) & self.may_be_hidden[source], self.unknown)
-
     def forward(self, source: Tensor, real: Tensor) -> State:
-        memory = self.inner(self.shown(source, self.dropout(real.float())), real)
+        hidden = (self.dropout(real.float()) == 0) & self.may_be_hidden[source]
+        memory = self.inner(source.masked_fill(hidden, self.unknown), real)
         memory["translations"] = self.translations[source]
         return memory
 
@@ -57,7 +59,11 @@ class CopyingDecoder(Decoder):
         state["translations"] = memory["translations"]
         return state
 
-    def forward(self, previous: Tensor, state: State) -> tuple[Tensor, Tensor]:
-        logits, weights = self.inner(previous, state)
+    def forward(
+        self, previous: Tensor, state: State, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        logits, weights = self.inner(previous, state, real)
         translations = state["translations"][:, None].expand_as(weights)
-        return with_copies(logits, weights, translations), weights
+        packing = Packing(real)
+        log_p = with_copies(packing.pack(logits), packing.pack(weights), packing.pack(translations))
+        return packing.unpack(log_p), weights

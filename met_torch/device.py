@@ -1,4 +1,4 @@
-"""What the fast paths need to know of a tensor's device."""
+"""What the operations need to know of a tensor's device."""
 
 import os
 import platform
@@ -17,14 +17,14 @@ def takes_gpu_path(x: Tensor) -> bool:
 
 
 def full_precision(x: Tensor) -> AbstractContextManager:
-    """Leaves autocast, for the LSTM's kernels, which not every device has in half precision."""
+    """Leave autocast, for the LSTM's kernels, which not every device has in half precision."""
     kind = x.device.type
     return torch.autocast(kind, enabled=False) if kind in ("cpu", "cuda") else nullcontext()
 
 
 @cache
 def has_bf16(on_gpu: bool) -> bool:
-    """Instructions for it. Without them torch emulates it, more slowly than fp32."""
+    """Return whether the hardware has bf16. Elsewhere torch emulates it, more slowly than fp32."""
     if on_gpu:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     if platform.machine() in ("aarch64", "arm64"):

@@ -29,16 +29,23 @@ def needs_second_derivative() -> bool:
 
 
 def after_sgd_step(module: nn.Module, loss: Tensor, step_size: float) -> Callable[..., Any]:
-    """`module` as a function at theta'. Gradients flow back through the step, to second order."""
-    weights = {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
+    """Return `module` as a function at theta'. Gradients flow back through the step."""
+    weights = [weight for weight in module.parameters() if weight.requires_grad]
     steps = torch.autograd.grad(
-        -step_size * loss, list(weights.values()), create_graph=True, materialize_grads=True
+        -step_size * loss, weights, create_graph=True, materialize_grads=True
     )
     # A pace is for Adam alone: step the weights in use, which are the stored ones times it.
-    paces = {f"{name}.weight": getattr(part, "pace", 1) for name, part in module.named_modules()}
+    paces = {part.weight: part.pace for part in module.modules() if getattr(part, "pace", 1) != 1}
     scaled = [
-        step if paces.get(name, 1) == 1 else step / paces[name] ** 2
-        for name, step in zip(weights, steps, strict=True)
+        step / paces[weight] ** 2 if weight in paces else step  # type: ignore[operator]
+        for weight, step in zip(weights, steps, strict=True)
     ]
-    stepped = dict(zip(weights, torch._foreach_add(list(weights.values()), scaled), strict=True))
-    return lambda **inputs: functional_call(module, stepped, (), inputs)
+    stepped = dict(zip(weights, torch._foreach_add(weights, scaled), strict=True))  # type: ignore[arg-type]
+    # torch's own tying would leave a stepped weight behind in a layer that is used twice.
+    by_name = {
+        name: stepped[weight]
+        for prefix, part in module.named_modules()
+        for name, weight in part.named_parameters(prefix, recurse=False, remove_duplicate=False)
+        if weight.requires_grad
+    }
+    return lambda **inputs: functional_call(module, by_name, (), inputs, tie_weights=False)

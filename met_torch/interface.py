@@ -1,4 +1,4 @@
-"""What the three networks have in common."""
+"""What the three networks have in common, and what a network of your own implements."""
 
 from torch import Tensor, nn
 
@@ -8,18 +8,25 @@ State = dict[str, Tensor]
 
 class Encoder(nn.Module):
     def forward(self, source: Tensor, real: Tensor) -> State:
-        """The decoder's memory of source (B, S), whose `real` (B, S) tokens stand on the left."""
+        """Return the decoder's memory of the source (B, S).
+
+        `real` (B, S) is false at the padding, which stands on the right.
+        """
         raise NotImplementedError
 
 
 class Decoder(nn.Module):
     def start(self, memory: State) -> State:
-        """The state before the first token."""
+        """Return the state before the first token."""
         raise NotImplementedError
 
-    def forward(self, previous: Tensor, state: State) -> tuple[Tensor, Tensor]:
-        """Logits (B, T, V) and attention (B, T, S) after the next tokens (B, T).
+    def forward(
+        self, previous: Tensor, state: State, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return the logits (B, T, V) and the attention (B, T, S) after the tokens (B, T).
 
-        It moves `state` on, so a sentence may be given whole or token by token.
+        In training, the targets come whole, and `real` (B, T) is false at their padding, where
+        the results do not matter. In decoding there is no `real`, and the tokens come one by one,
+        so the call must update `state`.
         """
         raise NotImplementedError

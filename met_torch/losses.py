@@ -9,6 +9,9 @@ from torch import Tensor
 
 # Stands for log 0, so that losses and their derivatives stay finite at p = 0 and p = 1.
 LOG_ZERO = -1e4
+# Below this log p, a sentence's unlikelihood is 0. Its gradient would be far below rounding, and
+# would fill the backward pass with subnormal numbers, on which many CPUs are very slow.
+_HOPELESS = math.log(1e-18)
 
 
 class TokenScores(NamedTuple):
@@ -25,22 +28,22 @@ def log_probabilities(logits: Tensor) -> Tensor:
 
 
 def sentence_nll(log_probs: Tensor, target: Tensor, real: Tensor) -> Tensor:
-    """-log p(y | x): (B,), from log_probs (B, T, V), and target and real (B, T)."""
+    """Return -log p(y | x) (B,), from log_probs (B, T, V), and target and real (B, T)."""
     log_p = log_probs.gather(2, target[:, :, None]).squeeze(2)
     return -log_p.masked_fill(~real, 0).sum(1)
 
 
 def token_scores(log_probs: Tensor, target: Tensor, real: Tensor) -> TokenScores:
     """Return the targets' scores, from the arguments of `sentence_nll`."""
-    index = target[:, :, None]
-    log_p = log_probs.gather(2, index).squeeze(2).clamp(min=LOG_ZERO)
+    index = target.unsqueeze(-1)
+    log_p = log_probs.gather(-1, index).squeeze(-1).clamp(min=LOG_ZERO)
     # Summing the other tokens' probabilities stays exact where 1 - p would round to 0.
-    log_not_p = log_probs.scatter(2, index, LOG_ZERO).logsumexp(2)
+    log_not_p = log_probs.scatter(-1, index, LOG_ZERO).logsumexp(-1)
     return TokenScores(log_p.masked_fill(~real, 0), log_not_p.masked_fill(~real, 0), real)
 
 
 def sentence_unlikelihood(scores: TokenScores) -> Tensor:
-    """-log(1 - p(y | x~)): (B,).
+    """Return -log(1 - p(y | x~)): (B,).
 
     Near p = 1 it uses 1 - p = sum_t p(y_<t) (1 - p(y_t)), the chance of a first miss at some
     t. That needs no clamp, so the gradient stays whole where the violation is worst.
@@ -49,22 +52,23 @@ def sentence_unlikelihood(scores: TokenScores) -> Tensor:
     log_prefix = torch.nn.functional.pad(scores.log_p[:, :-1].cumsum(1), (1, 0))
     first_miss = (log_prefix + scores.log_not_p).masked_fill(~scores.real, 2 * LOG_ZERO)
     is_likely = log_p > math.log(0.5)
+    log_p = torch.nn.functional.threshold(log_p, _HOPELESS, LOG_ZERO)
     when_unlikely = torch.log1p(-log_p.masked_fill(is_likely, LOG_ZERO).exp())
     return -torch.where(is_likely, first_miss.logsumexp(1), when_unlikely)
 
 
 def sum_word_unlikelihood(scores: TokenScores) -> Tensor:
-    """sum_t -log(1 - p(y_t)): (B,)."""
+    """Return sum_t -log(1 - p(y_t)): (B,)."""
     return -scores.log_not_p.sum(1)
 
 
 def avg_word_unlikelihood(scores: TokenScores) -> Tensor:
-    """mean_t -log(1 - p(y_t)): (B,)."""
+    """Return mean_t -log(1 - p(y_t)): (B,)."""
     return sum_word_unlikelihood(scores) / scores.real.sum(1).clamp(min=1)
 
 
 def min_word_unlikelihood(scores: TokenScores) -> Tensor:
-    """-log(1 - p(y_t)) at the least likely t: (B,)."""
+    """Return -log(1 - p(y_t)) at the least likely t: (B,)."""
     # Ranking by the odds tells tokens apart at both ends, where p or 1 - p rounds to 1.
     odds = (scores.log_p - scores.log_not_p).masked_fill(~scores.real, math.inf)
     return -scores.log_not_p.gather(1, odds.argmin(1, keepdim=True)).squeeze(1)
@@ -95,13 +99,6 @@ def unlikelihood(
     real = labels != ignore_index
     scores = token_scores(log_probabilities(logits), labels.masked_fill(~real, 0), real)
     return UNLIKELIHOODS[kind](scores).masked_fill(~real.any(1), 0)
-
-
-def rows_worth_a_gradient(losses: Tensor, budget: Tensor) -> Tensor:
-    """A mask (B,) that leaves out the smallest losses (B,), as long as they sum to `budget`."""
-    ascending, rows = losses.sort()
-    negligible = ascending.cumsum(0) <= budget
-    return torch.empty_like(negligible).scatter_(0, rows, ~negligible)
 
 
 def jensen_shannon(first: Tensor, second: Tensor) -> Tensor:

@@ -4,26 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from met_torch.attention import blocking_bias, dot_attention
+from met_torch.attention import blocking_bias
 from met_torch.interface import Decoder, Encoder, State
+from met_torch.ops.dropout import Dropout
+from met_torch.ops.input_feeding import Feed, Layer, input_feeding
+from met_torch.ops.lstm import lstm_layer
+from met_torch.ops.packing import Packing, TimeMajor
 
 
 def _lstm_weight(width: int, *shape: int) -> nn.Parameter:
-    """Initialized as torch.nn.LSTM does."""
+    """Return a weight of the four gates, initialized as torch.nn.LSTM does."""
     return nn.Parameter(torch.empty(4 * width, *shape).uniform_(-(width**-0.5), width**-0.5))
-
-
-def lstm_cell(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The next hidden and cell states (B, D) from the gates (B, 4D) and the last cell state."""
-    write, keep, new, show = gates.chunk(4, 1)
-    cell = torch.addcmul(keep.sigmoid() * cell, write.sigmoid(), new.contiguous().tanh())
-    return show.sigmoid() * cell.tanh(), cell
-
-
-def _reversed(x: Tensor, real: Tensor) -> Tensor:
-    """x (B, S, D) with each row's real tokens in reverse."""
-    place = (real.sum(1, keepdim=True) - real.cumsum(1))[:, :, None]
-    return x.gather(1, place.expand_as(x))
 
 
 class EncoderLayer(nn.Module):
@@ -38,21 +29,13 @@ class EncoderLayer(nn.Module):
         self.backwards = EncoderLayer(inputs, width) if bidirectional else None
 
     def forward(self, x: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Outputs (B, S, D), and the last hidden and cell states (B, D), for x (B, S, I)."""
-        hidden = cell = x.new_zeros(len(x), self.from_hidden.size(1))
-        hiddens, cells = [], []
-        for gates in linear(x, self.from_input, self.bias).unbind(1):
-            hidden, cell = lstm_cell(gates + linear(hidden, self.from_hidden), cell)
-            hiddens.append(hidden)
-            cells.append(cell)
-        rows, last = torch.arange(len(x), device=x.device), real.sum(1) - 1
-        outputs = torch.stack(hiddens, 1)
-        hidden, cell = outputs[rows, last], torch.stack(cells, 1)[rows, last]
+        """Return the outputs (B, S, D) and the last hidden and cell states (B, D)."""
+        directions = [(self.from_input, self.from_hidden, self.bias)]
         if self.backwards is not None:
-            more_outputs, more_hidden, more_cell = self.backwards(_reversed(x, real), real)
-            outputs = torch.cat([outputs, _reversed(more_outputs, real)], 2)
-            hidden, cell = torch.cat([hidden, more_hidden], 1), torch.cat([cell, more_cell], 1)
-        return outputs, hidden, cell
+            other = self.backwards
+            directions.append((other.from_input, other.from_hidden, other.bias))
+        outputs, hidden, cell = lstm_layer(x, real, directions)
+        return outputs, hidden.flatten(1), cell.flatten(1)
 
 
 class LstmEncoder(Encoder):
@@ -66,7 +49,7 @@ class LstmEncoder(Encoder):
         bidirectional: bool = False,
     ) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(rate)
+        self.dropout = Dropout(rate)
         self.embed = nn.Embedding(vocabulary, embed_dim)
         self.layers = nn.ModuleList(
             EncoderLayer(width if number else embed_dim, width, bidirectional)
@@ -78,7 +61,7 @@ class LstmEncoder(Encoder):
         x, memory = self.embed(source), {"real": real}
         for number, layer in enumerate(self.layers):
             x, memory[f"hidden{number}"], memory[f"cell{number}"] = layer(self.dropout(x), real)
-        memory["keys"], memory["values"] = self.key(x), x
+        memory["keys"], memory["values"] = self.key(x).to(x.dtype), x
         return memory
 
 
@@ -87,7 +70,7 @@ class LstmDecoder(Decoder):
 
     def __init__(self, vocabulary: int, layers: int, embed_dim: int, width: int, rate: float):
         super().__init__()
-        self.dropout = nn.Dropout(rate)
+        self.dropout = Dropout(rate)
         self.embed = nn.Embedding(vocabulary, embed_dim)
         # The embeddings' columns of a matrix stand apart, so that all steps can do them at once.
         self.gates_from_embedding = _lstm_weight(width, embed_dim)
@@ -106,27 +89,41 @@ class LstmDecoder(Decoder):
         state["feed"] = torch.zeros_like(memory["hidden0"])
         return state
 
-    def _step(self, embedded: Tensor, state: State) -> Tensor:
-        """Moves the state past one embedding (B, E), and returns the attention (B, 1, S)."""
-        x = state["feed"]
-        for number, (weight, bias) in enumerate(zip(self.gates, self.biases)):  # noqa: B905
-            hidden, cell = f"hidden{number}", f"cell{number}"
-            below = self.dropout(x) if number > 0 else x
-            gates = linear(torch.cat([below, state[hidden]], 1), weight, bias)
-            if number == 0:
-                gates = gates + linear(embedded, self.gates_from_embedding)
-            state[hidden], state[cell] = lstm_cell(gates, state[cell])
-            x = state[hidden]
-        weights = dot_attention(x[:, None], state["keys"], state["bias"])
-        context = (weights @ state["values"]).squeeze(1)
-        feed = linear(torch.cat([state["feed"], x, context], 1), self.feed_from_rest)
-        feed = feed + linear(embedded, self.feed_from_embedding, self.feed_bias)
-        state["feed"] = self.dropout(feed)
-        return weights
+    def forward(
+        self, previous: Tensor, state: State, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        packing = Packing(real)
+        order = TimeMajor(packing, previous)
+        rows = {name: order.sorted(part) for name, part in state.items()}
+        embedded = self.dropout(self.embed(order.by_step(packing.pack(previous))))
 
-    def forward(self, previous: Tensor, state: State) -> tuple[Tensor, Tensor]:
-        feeds, weights = [], []
-        for embedded in self.dropout(self.embed(previous)).unbind(1):
-            weights.append(self._step(embedded, state))
-            feeds.append(state["feed"])
-        return self.output(torch.stack(feeds, 1)), torch.cat(weights, 1)
+        layers: list[Layer] = []
+        for number, (weight, bias) in enumerate(zip(self.gates, self.biases)):  # noqa: B905
+            if number == 0:
+                terms = linear(embedded, self.gates_from_embedding, bias)
+            else:
+                terms = bias.expand(len(embedded), -1)
+            layers.append(Layer(terms, weight, rows[f"hidden{number}"], rows[f"cell{number}"]))
+        feed_terms = linear(embedded, self.feed_from_embedding, self.feed_bias)
+        feed = Feed(feed_terms, self.feed_from_rest, rows["feed"])
+        masks: list[Tensor] = []
+        if self.dropout.training and self.dropout.p > 0:
+            ones = embedded.new_ones(feed_terms.shape)
+            masks = [self.dropout(ones) for _ in layers]
+
+        feeds, weights, hidden, cell = input_feeding(
+            layers,
+            feed,
+            rows["keys"],
+            rows["values"],
+            rows["bias"],
+            masks,
+            order.rows_per_step,
+            whole=real is not None,
+        )
+        if real is None:
+            state["feed"] = feeds[-len(previous) :]
+            for number in range(len(layers)):
+                state[f"hidden{number}"], state[f"cell{number}"] = hidden[number], cell[number]
+        logits = self.output(order.by_row(feeds))
+        return packing.unpack(logits), packing.unpack(order.by_row(weights))

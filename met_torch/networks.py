@@ -22,7 +22,7 @@ class EncoderDecoder(nn.Module):
         target without its last token.
         """
         state = self.decoder.start(self.encoder(source, source != self.pad))
-        return self.decoder(previous, state)[0]
+        return self.decoder(previous, state, previous != self.pad)[0]
 
 
 class Transformer(EncoderDecoder):

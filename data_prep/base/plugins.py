@@ -1,12 +1,13 @@
 """Users' plugins, and the registries that they and we add to."""
 
 import importlib
+import inspect
 import logging
 import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import metadata, util
 from pathlib import Path
@@ -37,7 +38,7 @@ class Plugin(NamedTuple):
     path: Path | None
 
     def files(self) -> list[Path]:
-        """With the user's other modules that it imports, from any folder."""
+        """Return its files, with the user's other modules that it imports."""
         if not self.path:
             return []
         own = sorted(self.path.rglob("*.py")) if self.path.is_dir() else [self.path]
@@ -51,7 +52,7 @@ class Plugin(NamedTuple):
         return with_imports([*own, *_imported.get(self, ())], roots, counts)
 
     def opened(self) -> list[Path]:
-        """The other files that it read as it loaded."""
+        """Return the other files that it read as it loaded."""
         return _opened.get(self, [])
 
 
@@ -74,7 +75,7 @@ class Registry(dict[str, T]):
         REGISTRIES.append(self)
 
     def add(self, name: str, entry: T, module: str) -> None:
-        """`module` is the one that defines the entry."""
+        """Register an entry, which `module` defines."""
         if not (isinstance(name, str) and re.fullmatch(r"\w[\w/-]*", name)) or name == "none":
             raise InputError(f"{name!r} cannot name a new {self.kind}; use letters, digits, _ - /")
         plugin = _origin(module)
@@ -115,23 +116,39 @@ def _source(plugin: Plugin) -> list[bytes]:
     return [path.read_bytes() for path in plugin.files() + plugin.opened() if path.exists()]
 
 
+def place_of(code: Callable[..., object]) -> tuple[str, int | None]:
+    """Return the file and the first line of a user's function or class."""
+    try:
+        code = inspect.unwrap(code)
+        return inspect.getfile(code), inspect.getsourcelines(code)[1]
+    except (OSError, TypeError):
+        return "the plugin", None
+
+
+def blame(error: BaseException, file: str | Path, line: int | None = None) -> str:
+    """Return an exception as one line, with its last place in `file`, or else with `line`."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(file, line)] if line else []
+    places += [(f.filename, f.lineno or 0) for f in frames if f.filename.startswith(str(file))]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno or 0))
+    place = "{}, line {}".format(*places[-1]) if places else file
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return f"{place}: {kind}{' '.join(str(error).split())}"
+
+
 @contextmanager
-def blaming(file: str | Path) -> Iterator[None]:
-    """An exception in a user's code becomes one line, with its place in `file`."""
+def blaming(file: str | Path, line: int | None = None) -> Iterator[None]:
+    """Turn an exception in a user's code into an InputError that names its place."""
     try:
         yield
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        places = [(f.filename, f.lineno) for f in frames if f.filename.startswith(str(file))]
-        places += [(error.filename or "", error.lineno)] if isinstance(error, SyntaxError) else []
-        place = "{}, line {}".format(*places[-1]) if places else file
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise InputError(f"{place}: {kind}{' '.join(str(error).split())}") from error
+        raise InputError(blame(error, file, line)) from error
 
 
 @contextmanager
 def _fairseq_registering_nothing() -> Iterator[None]:
-    """fairseq would refuse an edited file's classes as duplicates. Runs load the file anew."""
+    """Keep fairseq from refusing an edited file's classes as duplicates. Runs load it anew."""
     from unittest import mock
 
     for name, module in list(sys.modules.items()):

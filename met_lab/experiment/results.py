@@ -111,9 +111,7 @@ def facts_of_data(folder: PreparedFolder, options: Options) -> dict[str, Any]:
     manifest = folder.manifest.model_dump(mode="json", exclude_none=True)
     given = manifest["options"]
     if "track" not in manifest:
-        manifest |= standing(
-            given["augment"], manifest["target_format"], given.get("benchmark")
-        )
+        manifest |= standing(given["augment"], manifest["target_format"], given.get("benchmark"))
     rule = {"lexicon_rule": manifest["lexicon_rule"]} if "lexicon_rule" in manifest else {}
     prepared = {"prepare": given | rule, "augmentation": manifest["augmentation"]}
     return {

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
         return Batch(*(part[index] for part in self))
 
     def followed_by(self, other: "Batch", pad: int) -> "Batch":
-        """For our models, which take padding on any side. The targets are equally wide."""
+        """Return both as one batch, for our models only. The targets must be equally wide."""
         width = max(self.source.size(1), other.source.size(1))
         first, second = (
             each._replace(source=pad_with(each.source, (0, width - each.source.size(1)), value=pad))
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
 
 
 def unwrapped(model: Any) -> Any:
-    """The model without fairseq's wrappers for data parallelism, which allow one pass an update."""
+    """Return the model without its wrappers for several GPUs, which allow one pass an update."""
     while "module" in model._modules:
         model = model.module
     return model
@@ -51,16 +51,22 @@ class Scorer(NamedTuple):
     model: Any
     call: Callable[..., Any]
 
-    def log_probs(self, batch: Batch) -> Tensor:
-        output = self.call(
+    def output(self, batch: Batch) -> Any:
+        return self.call(
             src_tokens=batch.source,
             src_lengths=batch.source_lengths,
             prev_output_tokens=batch.previous,
         )
-        return self.model.get_normalized_probs(output, log_probs=True)
+
+    def log_probs(self, batch: Batch) -> Tensor:
+        return self.model.get_normalized_probs(self.output(batch), log_probs=True)
 
     def nll(self, batch: Batch) -> Tensor:
         return sentence_nll(self.log_probs(batch), batch.target, batch.real)
 
-    def token_scores(self, batch: Batch) -> TokenScores:
+    def token_scores(self, batch: Batch | None) -> TokenScores:
+        """Return the scores of the batch's targets, which have no rows if there is no batch."""
+        if batch is None:
+            nothing = next(self.model.parameters()).new_zeros(0, 1)
+            return TokenScores(nothing, nothing, nothing.bool())
         return token_scores(self.log_probs(batch), batch.target, batch.real)

@@ -13,8 +13,8 @@ from met_plugin.criterions.base import Log, Sample, SentenceCriterion, log_bits,
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import option
-from met_torch.fast.packing import padded
 from met_torch.losses import DIVERGENCES, contrastive, sentence_nll
+from met_torch.ops.packing import padded
 
 # An output layer may have a symbol for copying, or lack those for padding and unknown words.
 _MOST_EXTRA_SYMBOLS = 2

@@ -39,7 +39,7 @@ class MamlCriterion(MetaCriterion):
         if not self.weight:
             return nll + outer
         inner, negatives = unwrapped(model), self.negatives.draw(sample, batch)
-        scores = self._passes.of_negatives(Scorer(inner, inner), negatives, nll)
+        scores = Scorer(inner, inner).token_scores(negatives)
         return nll + outer + self.weight * self._ul(scores, log)
 
     @classmethod

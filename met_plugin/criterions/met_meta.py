@@ -15,6 +15,6 @@ class MetMetaCriterion(MetaCriterion):
     def _training_loss(self, model: Any, sample: Sample, batch: Batch, log: Log) -> Tensor:
         nll = Scorer(model, model).nll(batch).sum()
         stepped = self._after_inner_step(model, sample, batch, nll)
-        scores = self._passes.of_negatives(stepped, self.negatives.draw(sample, batch), nll)
+        scores = stepped.token_scores(self.negatives.draw(sample, batch))
         log["nll"] = nll.detach()
         return nll + self.weight * self._ul(scores, log)

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Optional
 
 from omegaconf import II
-from torch import Tensor, nn
+from torch import Tensor
 
 from met_plugin.criterions.base import Log, Sample
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.criterions.met import MetConfig, MetCriterion
-from met_plugin.models.base import MetModel
 from met_plugin.refusals import refuse
 from met_plugin.settings import option
-from met_torch.fast.norm import short_second_derivatives
 from met_torch.inner_step import after_sgd_step, twice_differentiable
 
 
@@ -46,13 +44,10 @@ class MetaCriterion(MetCriterion):
             return super().forward(model, sample, reduce)
         if self._step_size is None and "lr" not in sample:
             refuse("give --meta-lr, or use --task met_translation to follow the learning rate")
-        inner = unwrapped(model)
-        layers = inner.modules() if isinstance(inner, MetModel) else ()
-        norms = [layer for layer in layers if isinstance(layer, nn.LayerNorm)]
-        with twice_differentiable(), short_second_derivatives(norms):
+        with twice_differentiable():
             return super().forward(model, sample, reduce)
 
     def _after_inner_step(self, model: Any, sample: Sample, batch: Batch, nll: Tensor) -> Scorer:
-        """The model after one SGD step on the batch's mean sentence NLL."""
+        """Return the model after one SGD step on the batch's mean sentence NLL."""
         step_size, inner = self._step_size or sample["lr"], unwrapped(model)
         return Scorer(inner, after_sgd_step(inner, nll / len(batch.target), step_size))

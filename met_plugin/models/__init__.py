@@ -1,3 +1,3 @@
-"""The architectures, as thin fairseq classes over met_torch."""
+"""The networks of met_torch as fairseq models."""
 
-from met_plugin.models import embedding_attention, lstm, transformer  # noqa: F401
+from met_plugin.models import architectures  # noqa: F401

@@ -1,4 +1,4 @@
-"""A core encoder and decoder as fairseq's, running their fast paths where those apply."""
+"""An encoder and a decoder of met_torch as fairseq's."""
 
 from typing import Any
 
@@ -9,11 +9,9 @@ from torch import Tensor
 
 from met_plugin.models.padding import as_given, at_the_left, attention_as_given
 from met_plugin.refusals import refuse
-from met_torch import fast
 from met_torch.device import takes_gpu_path
-from met_torch.fast.mirror import mirrors
-from met_torch.fast.packing import Tokens, padded
 from met_torch.interface import Decoder, Encoder, State
+from met_torch.losses import log_probabilities
 
 NetOutput = tuple[Tensor, dict[str, Any] | None]
 
@@ -42,17 +40,14 @@ class EncoderAdapter(FairseqEncoder):
         """src_tokens (B, S) may be padded on either side."""
         given = src_tokens != self.dictionary.pad()
         source = at_the_left(src_tokens, given)
-        real = source != self.dictionary.pad()
-        if mirrors(self.core):
-            return fast.encode(self.core, source, real) | {"given": given}
-        return self.core(source, real) | {"given": given}
+        return self.core(source, source != self.dictionary.pad()) | {"given": given}
 
     def reorder_encoder_out(self, encoder_out: State, new_order: Tensor) -> State:
         return reordered(encoder_out, new_order)
 
 
 class PlainDecoder(FairseqIncrementalDecoder):
-    """One with no fairseq layer inside."""
+    """A decoder with no fairseq layer inside."""
 
     def reorder_incremental_state_scripting(
         self, incremental_state: dict[str, Any], new_order: Tensor
@@ -63,9 +58,8 @@ class PlainDecoder(FairseqIncrementalDecoder):
     def get_normalized_probs(
         self, net_output: NetOutput, log_probs: bool, sample: Any = None
     ) -> Tensor:
-        logits = net_output[0]
-        precision = torch.promote_types(logits.dtype, torch.float32)
-        return (torch.log_softmax if log_probs else torch.softmax)(logits, -1, dtype=precision)
+        log_p = log_probabilities(net_output[0])
+        return log_p if log_probs else log_p.exp()
 
 
 class DecoderAdapter(PlainDecoder):
@@ -81,26 +75,23 @@ class DecoderAdapter(PlainDecoder):
         incremental_state: dict[str, Any] | None = None,
         **_options: Any,
     ) -> NetOutput:
-        """Logits (B, T, V), or (B, 1, V) when incremental, and perhaps attention (B, T, S)."""
+        """Return logits (B, T, V), and perhaps attention (B, T, S). T is 1 when incremental."""
         if incremental_state is not None:
             return self._step(prev_output_tokens[:, -1:], encoder_out, incremental_state)
-        real = prev_output_tokens != self.dictionary.pad()
-        if not self.takes_fast_path():
-            previous = at_the_left(prev_output_tokens, real)
-            logits, weights = self.core(previous, self.core.start(encoder_out))
-            weights = attention_as_given(as_given(weights, real), encoder_out["given"])
-            return as_given(logits, real), {"attn": [weights]}
+        given = prev_output_tokens != self.dictionary.pad()
+        state = self.core.start(encoder_out)
+        # On a GPU, asking where the padding stands would wait for the device.
+        if takes_gpu_path(given) or not given[:, 0].all():
+            previous = at_the_left(prev_output_tokens, given)
+            logits, weights = self.core(previous, state, previous != self.dictionary.pad())
+            logits = as_given(logits, given)
+        else:
+            logits, weights = self.core(prev_output_tokens, state, given)
+        if self.keeps_attention:
+            weights = attention_as_given(as_given(weights, given), encoder_out["given"])
+            return logits, {"attn": [weights]}
         # fairseq's scorer takes only a plain dict.
-        extra = _NoAttention() if self.training else {}
-        if takes_gpu_path(real):
-            previous = at_the_left(prev_output_tokens, real)
-            logits, _ = fast.decode_padded(self.core, previous, encoder_out)
-            return as_given(logits, real), extra
-        logits = fast.decode(self.core, Tokens.of(prev_output_tokens, real), encoder_out)
-        return padded(logits, real), extra
-
-    def takes_fast_path(self) -> bool:
-        return not self.keeps_attention and mirrors(self.core)
+        return logits, _NoAttention() if self.training else {}
 
     def _step(self, tokens: Tensor, memory: State, incremental_state: dict[str, Any]) -> NetOutput:
         state = self.get_incremental_state(incremental_state, "state") or self.core.start(memory)

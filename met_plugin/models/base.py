@@ -1,6 +1,8 @@
 """What our architectures share as fairseq models."""
 
+import inspect
 import math
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -8,18 +10,18 @@ from typing import Any
 
 import torch
 from fairseq.dataclass import FairseqDataclass
-from fairseq.models import FairseqEncoderDecoderModel, register_model
+from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
 from met_plugin.models.adapter import DecoderAdapter, EncoderAdapter, NetOutput
 from met_plugin.models.copying import translations
+from met_plugin.models.own_network import with_own_network
 from met_plugin.models.scripted import ScriptableModel
 from met_plugin.refusals import refuse
-from met_plugin.settings import elsewhere, option
+from met_plugin.settings import elsewhere, flag_of, option
 from met_torch.copying import CopyingDecoder, CopyingEncoder
 from met_torch.device import has_bf16
-from met_torch.fast.mirror import mirrors
-from met_torch.interface import Decoder, Encoder
+from met_torch.networks import EncoderDecoder
 
 _CHECKSUMS = "dictionary_checksums"
 _BITS = torch.arange(32)
@@ -28,10 +30,9 @@ BF16_HELP = "multiply matrices in bf16 in training, if the hardware can; the res
 
 @dataclass
 class MetModelConfig(FairseqDataclass):
-    padded_logits: bool = option(
-        False, "train on the decoder's plain equations, which also give a criterion the attention"
-    )
+    padded_logits: bool = option(False, "give a criterion the attention along with the logits")
     met_bf16: bool = option(False, BF16_HELP)
+    met_network: str = option("", "the name of a plugin's network, which changes this one")
 
 
 @dataclass
@@ -75,8 +76,20 @@ class CheckedModel(FairseqEncoderDecoderModel):
         super().upgrade_state_dict_named(state_dict, name)
 
 
+def _check_range(name: str, value: float, lowest: int) -> None:
+    if name.endswith("dropout") and not 0 <= value < 1:
+        refuse(f"{flag_of(name)} must be at least 0 and below 1, not {value}")
+    if name.endswith("_pace") and not 0 < value < math.inf:
+        refuse(f"{flag_of(name)} must be finite and above 0, not {value}")
+    if not lowest <= value < math.inf:
+        refuse(f"{flag_of(name)} must be {lowest} or more, and finite, not {value}")
+
+
 class MetModel(CheckedModel):
-    """Subclasses give `build_core`."""
+    # What `met run --model` calls it, its module in met_torch, and the dataclass of its flags.
+    name: str
+    network: Callable[..., EncoderDecoder]
+    config: type
 
     def __init__(
         self, encoder: EncoderAdapter, decoder: DecoderAdapter, bf16: bool = False
@@ -86,36 +99,39 @@ class MetModel(CheckedModel):
             texts[1] += str(encoder.core.translations.tolist())
         super().__init__(encoder, decoder, texts, bf16)
 
-    @staticmethod
-    def build_core(cfg: Any, source_size: int, target_size: int) -> tuple[Encoder, Decoder]:
-        raise NotImplementedError
+    @classmethod
+    def _build_network(cls, cfg: Any, source_size: int, target_size: int) -> EncoderDecoder:
+        """Return the network with the flags' values. An old checkpoint may lack some flags."""
+        found = {field.name: getattr(cfg, field.name, None) for field in fields(cls.config)}
+        values = {name: value for name, value in found.items() if value is not None}
+        for field in fields(cls.config):
+            if field.type in (int, float) and field.name in values:
+                _check_range(field.name, values[field.name], lowest=int(field.type is int))
+        arguments = values.keys() & inspect.signature(cls.network).parameters
+        try:
+            network = cls.network(source_size, target_size, **{n: values[n] for n in arguments})
+        except ValueError as error:
+            refuse(re.sub("|".join(arguments), lambda name: flag_of(name[0]), str(error)))
+        for side in ("encoder", "decoder"):
+            if values.get(f"{side}_freeze_embed"):
+                getattr(network, side).embed.requires_grad_(False)
+        return network
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "MetModel":
-        for name in ("dropout", "word_dropout"):
-            if not 0 <= (rate := getattr(cfg, name, 0)) < 1:
-                refuse(f"--{name.replace('_', '-')} must be at least 0 and below 1, not {rate}")
-        for field in fields(getattr(cls, "__dataclass")):
-            flag, value = "--" + field.name.replace("_", "-"), getattr(cfg, field.name, 1)
-            lowest = 1 if field.type is int else 0
-            if flag.endswith("-pace") and not 0 < value < math.inf:
-                refuse(f"{flag} must be finite and above 0, not {value}")
-            if field.type in (int, float) and not lowest <= value < math.inf:
-                refuse(f"{flag} must be {lowest} or more, and finite, not {value}")
         source, target = task.source_dictionary, task.target_dictionary
         copies = getattr(cfg, "lexicon_copy", False)
-        outputs = len(target) + 1 if copies else len(target)
-        encoder, decoder = cls.build_core(cfg, len(source), outputs)
+        sizes = len(source), len(target) + 1 if copies else len(target)
+        network = cls._build_network(cfg, *sizes)
+        if own := getattr(cfg, "met_network", ""):
+            network = with_own_network(own, cls.name, network, sizes)
+        encoder, decoder = network.encoder, network.decoder
         if copies:
             encoder = CopyingEncoder(encoder, *translations(task), source.unk(), cfg.word_dropout)
             decoder = CopyingDecoder(decoder)
         attends = getattr(cfg, "padded_logits", False) or elsewhere(cfg, "task.load_alignments")
         sides = EncoderAdapter(source, encoder), DecoderAdapter(target, decoder, bool(attends))
         return cls(*sides, getattr(cfg, "met_bf16", False))
-
-    def takes_fast_paths(self) -> bool:
-        is_plain = type(self).forward is CheckedModel.forward
-        return is_plain and mirrors(self.encoder.core) and self.decoder.takes_fast_path()
 
     def prepare_for_inference_(self, cfg: Any) -> None:
         super().prepare_for_inference_(cfg)
@@ -132,18 +148,3 @@ class MetModel(CheckedModel):
 
     def __prepare_scriptable__(self) -> nn.Module:
         return ScriptableModel(self.encoder.core, self.decoder.core, self.decoder.dictionary.pad())
-
-
-def register_sizes(name: str, paper: type, small: type) -> Callable[[type], type]:
-    """Register `name` and `name_small`, each as a model with its own dataclass.
-
-    Presets made with register_model_architecture would lose to dataclass defaults under hydra.
-    """
-
-    def register(model: type) -> type:
-        register_model(f"{name}_small", dataclass=small)(
-            type(f"Small{model.__name__}", (model,), {"__module__": model.__module__})
-        )
-        return register_model(name, dataclass=paper)(model)
-
-    return register

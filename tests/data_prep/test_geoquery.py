@@ -1,12 +1,12 @@
 import random
 
 import pytest
-from data_prep.preparation.checks import suggestions
 
 from data_prep.analysis.classes import induce_classes, members_by_class
 from data_prep.base.pairs import hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.geoquery import all_anonymised_pairs
+from data_prep.preparation.checks import suggestions
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
 

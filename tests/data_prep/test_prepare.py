@@ -7,10 +7,10 @@ import subprocess
 import time
 
 import pytest
-from data_prep.preparation.checks import notices
 
 from data_prep.base.errors import InputError
 from data_prep.preparation import folder, prepare
+from data_prep.preparation.checks import notices
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
 from tests.helpers import OWN_DATA, SAMPLES, TINY, environment, files_in, refusal, run, words

@@ -226,7 +226,7 @@ def test_a_frozen_decoder_embedding_stays_and_cannot_be_thawed_under_its_optimiz
     assert not train("--max-update 3 --reset-optimizer").returncode
 
 
-def test_overrides_do_not_silently_change_the_scales(tmp_path, capsys):
+def test_overrides_do_not_silently_change_the_scales(tmp_path, caplog):
     state = torch.load(FORMAT_1 / "met_transformer.pt")
     state["cfg"]["model"]["output_pace"] = 0.5
     torch.save(state, tmp_path / "paced.pt")
@@ -236,9 +236,9 @@ def test_overrides_do_not_silently_change_the_scales(tmp_path, capsys):
         return checkpoint_utils.load_checkpoint_to_cpu(path, overrides)["cfg"]["model"]
 
     assert loaded(dropout=0.3, output_pace=0.5).dropout == 0.3
-    assert not capsys.readouterr().err
+    assert "was trained with" not in caplog.text
     assert loaded(embed_scale=3).embed_scale == 3
-    assert "--embed-scale 1.0, not 3" in capsys.readouterr().err
+    assert "--embed-scale 1.0, not 3" in caplog.text
     with pytest.raises(SystemExit, match=r"--output-pace 0\.5, not 1"):
         loaded(output_pace=1)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from met_plugin.fused_adam import FusedAdam
+from met_plugin.models import adapter
 from met_plugin.processes import gpu_check
-from met_torch import fast
 from met_torch.device import REHEARSE_GPU
 from tests.helpers import TINY, tiny
 
@@ -18,8 +18,8 @@ def rehearsal(monkeypatch):
 
 def test_a_wrong_gradient_on_the_gpus_path_is_found(monkeypatch):
     assert gpu_check.same_gradient(TINY, FLAGS)["passed"]
-    right = fast.decode_padded
-    monkeypatch.setattr(fast, "decode_padded", lambda *given: [2 * x for x in right(*given)])
+    right = adapter.as_given
+    monkeypatch.setattr(adapter, "as_given", lambda *given: 2 * right(*given))
     assert not gpu_check.same_gradient(TINY, FLAGS)["passed"]
 
 

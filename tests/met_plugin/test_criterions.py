@@ -22,7 +22,7 @@ PAD = 1
 
 def exact(arch, criterion):
     """A float64 model without randomness, trained until negatives have some probability."""
-    flags = tiny(arch), NO_RANDOMNESS[arch], f"--criterion {criterion} --met-skip-tolerance 0"
+    flags = tiny(arch), NO_RANDOMNESS[arch], f"--criterion {criterion}"
     built = build(*flags)
     train_briefly(built, 30)
     return built

@@ -22,7 +22,7 @@ MODELS = [*OUR_MODELS, "met_lstm --lexicon-copy --word-dropout 0 --bidirectional
 
 def built_with(model, criterion):
     arch, _, flags = model.partition(" ")
-    edits = "--met-loss sum-word --met-edits substitute,insert,delete --met-skip-tolerance 0"
+    edits = "--met-loss sum-word --met-edits substitute,insert,delete"
     return build(tiny(arch), NO_RANDOMNESS[arch], flags, f"--criterion {criterion} {edits}")
 
 

@@ -82,7 +82,9 @@ def test_one_noisy_embedding_is_both_the_encoders_input_and_the_value():
     source = SOURCES[4]
     memory = encoder(source[None])
     values = memory["values"][0]
-    torch.testing.assert_close(memory["keys"][0], encoder.core.key(encoder.core.lstm(values)[0]))
+    torch.testing.assert_close(
+        memory["keys"][0], encoder.core.key(torch.nn.LSTM.forward(encoder.core.lstm, values)[0])
+    )
     assert (values - encoder.core.embed(source)).std().item() == pytest.approx(1, abs=0.05)
 
 

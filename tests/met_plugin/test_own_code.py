@@ -7,9 +7,7 @@ import met_lab
 import met_plugin
 from data_prep.base.plugins import load_plugins
 from met_plugin.criterions.batch import Batch
-from met_torch import lstm
 from met_torch.device import REHEARSE_GPU
-from met_torch.fast import mirror
 from tests.helpers import CRITERIONS, OUR_MODELS, TINY, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build, loss_and_gradient
 
@@ -122,18 +120,6 @@ def hook(part, monkeypatch):
 @pytest.mark.parametrize("arch", OUR_MODELS)
 def test_a_changed_forward_pass_is_the_one_that_trains(arch, side, change, monkeypatch):
     built = build(tiny(arch), NO_RANDOMNESS[arch], "--criterion met")
-    assert built.model.takes_fast_paths()
     before, _ = loss_and_gradient(built, batch_of(built.task))
     change(getattr(built.model, side).core, monkeypatch)
     assert loss_and_gradient(built, batch_of(built.task))[0] != pytest.approx(before)
-
-
-def test_an_edited_file_turns_the_fast_paths_off(monkeypatch, request):
-    assert mirror.checksum() == mirror.MIRRORED_CHECKSUM, "mirror the edit, and then update this"
-    built = build(tiny("met_lstm"), "--criterion met")
-    monkeypatch.setattr(mirror, "checksum", lambda: 0)
-    monkeypatch.setattr(lstm, "linear", lambda *_: 1 / 0)
-    mirror.files_are_unedited.cache_clear()
-    request.addfinalizer(mirror.files_are_unedited.cache_clear)
-    with pytest.raises(ZeroDivisionError):
-        loss_and_gradient(built, batch_of(built.task))

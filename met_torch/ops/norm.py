@@ -3,14 +3,13 @@
 With n = (x - mean) * r, the Jacobian J of n is symmetric, and is torch's own backward kernel.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
+
+from met_torch.inner_step import needs_second_derivative
 
 _backward = torch.ops.aten.native_layer_norm_backward
 
@@ -57,17 +56,11 @@ class _Norm(torch.autograd.Function):
         return *_NormBackward.apply(g, *ctx.saved_tensors), None
 
 
-def _forward(layer: nn.LayerNorm, x: Tensor) -> Tensor:
-    return _Norm.apply(x, layer.weight, layer.bias, layer.eps)
+class LayerNorm(nn.LayerNorm):
+    """Over the last dimension, with a weight and a bias."""
 
-
-@contextmanager
-def short_second_derivatives(layers: list[nn.LayerNorm]) -> Iterator[None]:
-    """For layers with a weight and a bias, over the last dimension."""
-    for layer in layers:
-        vars(layer)["forward"] = partial(_forward, layer)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            del vars(layer)["forward"]
+    def forward(self, x: Tensor) -> Tensor:
+        if not torch.jit.is_scripting():  # noqa: SIM102
+            if needs_second_derivative():
+                return _Norm.apply(x, self.weight, self.bias, self.eps)
+        return torch.layer_norm(x, self.normalized_shape, self.weight, self.bias, self.eps)

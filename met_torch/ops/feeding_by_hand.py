@@ -1,4 +1,4 @@
-"""The LSTM decoder's loop with its backward pass written out, which halves the operations.
+"""The loop of `input_feeding` with its backward pass written out, which halves the operations.
 
 A step does only what the recurrence needs. The gates' derivatives before the backward loop, and
 the weights' gradients after it, are worked out for all steps at once. It has no second derivative.
@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-
-from met_torch.device import full_precision
 
 _aten = torch.ops.aten
 
@@ -82,7 +80,7 @@ class _Layer:
         self.at_hidden = self.at_cell[:0]
 
     def step_back(self, step: int, at_hidden: Tensor) -> Tensor:
-        """From the gradient at its output (n, D), which it overwrites, to that at its input."""
+        """Return the gradient at its input, from that at its output (n, D), which it overwrites."""
         at_gates, into_cell, into_show, through_cell, keep = self._back_steps[step]
         at_hidden[: len(self.at_hidden)].add_(self.at_hidden)
         at_cell = self.at_cell[: len(at_hidden)].addcmul_(at_hidden, through_cell)
@@ -97,21 +95,22 @@ class Steps(NamedTuple):
     """What the loop needs but does not differentiate."""
 
     rows: list[int]
-    # Hides the sources' padding: (B, 1, S).
     bias: Tensor
-    # Scaled dropout masks (N, D), above each layer but the last and on the feed; or none.
     masks: Sequence[Tensor]
+    # The precision of the matrix products, which is lower under autocast.
     products_in: torch.dtype
 
 
 def _by_row(x: Tensor, rows: list[int]) -> Tensor:
-    """(B, T, ...) from (N, ...), with zeros after a row's end."""
+    """Return (B, T, ...) from (N, ...), with zeros after a row's end."""
     if rows[0] == rows[-1]:
         return x.unflatten(0, (len(rows), rows[0])).transpose(0, 1)
     return torch.nn.utils.rnn.pad_sequence(list(x.split(rows)))
 
 
-class _Loop(torch.autograd.Function):
+class Loop(torch.autograd.Function):
+    """`by_layer` holds the four fields of each `Layer` in turn."""
+
     @staticmethod
     def forward(
         ctx: Any,
@@ -120,18 +119,20 @@ class _Loop(torch.autograd.Function):
         values: Tensor,
         feed_terms: Tensor,
         combine_weight: Tensor,
+        feed: Tensor,
         *by_layer: Tensor,
     ) -> tuple[Tensor, Tensor]:
         rows, bias, masks, dtype = steps
         layers = [
-            _Layer(terms.clone(), _Matrix(weight, rows, dtype), hidden, cell, rows)
+            _Layer(terms.to(keys, copy=True), _Matrix(weight, rows, dtype), hidden, cell, rows)
             for terms, weight, hidden, cell in zip(*[iter(by_layer)] * 4, strict=True)
         ]
-        combine, feeds = _Matrix(combine_weight, rows, dtype), feed_terms.clone()
+        combine = _Matrix(combine_weight, rows, dtype)
+        feeds = feed_terms.to(keys, copy=True)
         ctx.masks = [mask.split(rows) for mask in masks]
         ctx.parts = layers, combine, rows
         memory = keys, values
-        keys, feed, attention = keys.transpose(1, 2), torch.zeros_like(layers[0].hidden), []
+        keys, attention = keys.transpose(1, 2), []
         for step, new_feed in enumerate(feeds.split(rows)):
             if len(new_feed) < len(feed):
                 feed, keys, values, bias = (x[: len(new_feed)] for x in (feed, keys, values, bias))
@@ -184,6 +185,7 @@ class _Loop(torch.autograd.Function):
             summed_over_steps(weights, torch.cat(at_contexts[::-1])),
             at_feeds,
             combine.gradient(at_feeds),
+            at_last_feed,
             *(
                 gradient
                 for each in layers
@@ -195,13 +197,3 @@ class _Loop(torch.autograd.Function):
                 )
             ),
         )
-
-
-def feeds_and_attention(steps: Steps, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Feeds (N, D) and attention (N, S).
-
-    From keys and values (B, S, D), the feeds' other terms (N, D) and their matrix; then for each
-    layer its gates' other terms (N, 4D), its matrix, and its first hidden and cell states (B, D).
-    """
-    with full_precision(steps.bias):
-        return _Loop.apply(steps, *inputs)

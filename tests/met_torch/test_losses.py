@@ -72,9 +72,10 @@ def test_tiny_unlikelihood_keeps_its_digits():
     assert loss.item() == pytest.approx((1 + math.exp(10)) ** -3, rel=1e-4, abs=0)
 
 
-def test_only_the_smallest_losses_within_the_budget_are_skipped():
-    kept = losses.rows_worth_a_gradient(torch.tensor([0.3, 5.0, 0.1, 0.2]), torch.tensor(0.35))
-    assert kept.tolist() == [True, True, False, False]
+def test_a_hopeless_negative_leaves_no_subnormal_gradient():
+    for margin in range(-40, 0):
+        gradient = unlikelihood_and_derivatives(float(margin))[1].abs()
+        assert not ((gradient > 0) & (gradient < 1e-20)).any()
 
 
 @pytest.mark.parametrize("kind", losses.UNLIKELIHOODS)

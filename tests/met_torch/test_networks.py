@@ -1,4 +1,4 @@
-"""Each fast path against the plain formula, in float64: equal to 1e-9 unless a test says more."""
+"""Each network and operation against its plain formula, in float64 unless a test says otherwise."""
 
 import math
 import os
@@ -9,27 +9,22 @@ from unittest.mock import patch
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils.rnn import pad_sequence
 
-from met_plugin.criterions.met import MetConfig
-from met_torch import embedding_attention, fast, lstm
+from met_torch import embedding_attention, lstm
 from met_torch.copying import CopyingDecoder, CopyingEncoder
 from met_torch.device import REHEARSE_GPU
-from met_torch.fast import randomness
-from met_torch.fast.norm import short_second_derivatives
-from met_torch.fast.packing import Tokens, length_mask, padded, unpadded
-from met_torch.fast.shared_weight import repeated_product
 from met_torch.inner_step import twice_differentiable
+from met_torch.ops.dropout import Dropout
+from met_torch.ops.norm import LayerNorm
+from met_torch.ops.shared_weight import SharedWeight
 from met_torch.transformer import Shape, TransformerDecoder, TransformerEncoder
-from tests.helpers import OUR_MODELS, tiny
-from tests.met_plugin.building import (
-    batch_of,
-    build,
-    loss_and_gradient,
-    relative_error,
-    train_briefly,
-)
 
 VOCABULARY = 9
+
+
+def relative_error(actual, expected):
+    return ((actual - expected).norm() / expected.norm()).item()
 
 
 def plain_attention(block, queries, keys, values, causal=False):
@@ -65,7 +60,7 @@ def torch_cell(x, state, from_input, from_hidden, bias):
 
 def plain_lstm(encoder, decoder, source, previous):
     width = encoder.key.in_features
-    zeros = torch.zeros(1, width, dtype=torch.float64)
+    zeros = encoder.key.weight.new_zeros(1, width)
     states, values, logits = [(zeros, zeros)] * len(encoder.layers), [], []
     for x in encoder.embed(source):
         for at, layer in enumerate(encoder.layers):
@@ -90,7 +85,7 @@ def plain_lstm(encoder, decoder, source, previous):
 
 def plain_embedding_attention(encoder, decoder, source, previous):
     embedded = encoder.embed(source)
-    states, last = encoder.lstm(embedded)
+    states, last = nn.LSTM.forward(encoder.lstm, embedded)
     queries, _ = decoder.lstm(decoder.embed(previous), [part.sum(0, True) for part in last])
     return decoder.output((queries @ encoder.key(states).T).softmax(1) @ embedded)
 
@@ -124,30 +119,30 @@ def derivatives(loss, weights, twice):
 
 
 def cpu_logits(encoder, decoder, source, previous):
-    real = length_mask(source.lengths)
-    return fast.decode(decoder, previous, fast.encode(encoder, padded(source.ids, real), real))
+    state = decoder.start(encoder(source.clamp(min=0), source >= 0))
+    return decoder(previous.clamp(min=0), state, previous >= 0)[0][previous >= 0]
 
 
-def gpu_logits(encoder, decoder, source, previous):
-    real, wanted = length_mask(source.lengths), length_mask(previous.lengths)
+def gpu_logits(*arguments):
     with patch.dict(os.environ, {REHEARSE_GPU: "1"}):
-        memory = fast.encode(encoder, padded(source.ids, real), real)
-        logits, _ = fast.decode_padded(decoder, padded(previous.ids, wanted), memory)
-    return unpadded(logits, wanted)
+        return cpu_logits(*arguments)
 
 
-def padded_logits(encoder, decoder, source, previous):
-    real, wanted = length_mask(source.lengths), length_mask(previous.lengths)
-    state = decoder.start(encoder(padded(source.ids, real), real))
-    return unpadded(decoder(padded(previous.ids, wanted), state)[0], wanted)
+def stepwise_logits(encoder, decoder, source, previous):
+    """As in decoding, but with several tokens a call."""
+    state = decoder.start(encoder(source.clamp(min=0), source >= 0))
+    # The Transformer's cache is written in place, so a gradient needs it whole.
+    parts = previous.clamp(min=0).split(99 if "steps" in state else 7, 1)
+    return torch.cat([decoder(part, state)[0] for part in parts], 1)[previous >= 0]
 
 
 def sentences():
+    """Each side as a list, and as a batch that is padded with -1."""
     sides = [
         [torch.randint(VOCABULARY, (length,)) for length in lengths]
         for lengths in ([3, 14, 1, 7, 7], [26, 2, 13, 1, 13])
     ]
-    return sides, [Tokens(torch.cat(side), torch.tensor(list(map(len, side)))) for side in sides]
+    return sides, [pad_sequence(side, True, -1) for side in sides]
 
 
 def assert_same_derivatives(networks, twice, *passes, tolerance=1e-9):
@@ -161,15 +156,15 @@ def assert_same_derivatives(networks, twice, *passes, tolerance=1e-9):
 
 
 @pytest.mark.parametrize("twice", [False, True])
-@pytest.mark.parametrize("path", [cpu_logits, gpu_logits, padded_logits])
+@pytest.mark.parametrize("path", [cpu_logits, gpu_logits, stepwise_logits])
 @pytest.mark.parametrize("name", ["transformer", "lstm", "embedding_attention"])
 def test_batched_networks_equal_one_sentence_at_a_time(name, path, twice):
     *both, plain = networks(name)
-    both, (sides, packed) = [side.double() for side in both], sentences()
+    both, (sides, batch) = [side.double() for side in both], sentences()
     assert_same_derivatives(
         both,
         twice,
-        lambda: path(*both, *packed),
+        lambda: path(*both, *batch),
         lambda: torch.cat([plain(*both, *pair) for pair in zip(*sides, strict=True)]),
     )
 
@@ -186,39 +181,57 @@ def test_copying_and_a_second_direction_equal_their_plain_equations(name, path, 
         CopyingEncoder(encoder, translations, translations > 3, 3, 0).double(),
         CopyingDecoder(decoder).double(),
     ]
-    _, packed = sentences()
-    passes = (partial(each, *both, *packed) for each in (path, padded_logits))
+    _, batch = sentences()
+    passes = (partial(each, *both, *batch) for each in (path, stepwise_logits))
     assert_same_derivatives(both, twice, *passes)
 
 
 @pytest.mark.parametrize("twice", [False, True])
 @pytest.mark.parametrize("name", ["lstm", "embedding_attention"])
 def test_the_fused_kernels_of_float32_agree_too(name, twice):
-    *both, _ = networks(name)
-    _, packed = sentences()
-    passes = (partial(each, *both, *packed) for each in (cpu_logits, padded_logits))
-    assert_same_derivatives(both, twice, *passes, tolerance=1e-4)
+    *both, plain = networks(name)
+    sides, batch = sentences()
+    assert_same_derivatives(
+        both,
+        twice,
+        lambda: cpu_logits(*both, *batch),
+        lambda: torch.cat([plain(*both, *pair) for pair in zip(*sides, strict=True)]),
+        tolerance=1e-4,
+    )
+
+
+def test_a_second_direction_reads_each_row_from_its_own_end():
+    layer = lstm.EncoderLayer(3, 8, bidirectional=True).double()
+    reference = nn.LSTM(3, 4, bidirectional=True).double()
+    for weights, own in zip(reference.all_weights, (layer, layer.backwards), strict=True):
+        ours = own.from_input, own.from_hidden, own.bias, 0 * own.bias
+        for weight, value in zip(weights, ours, strict=True):
+            weight.detach().copy_(value)
+    x, lengths = torch.randn(2, 5, 3).double(), torch.tensor([2, 5])
+    outputs, hidden, cell = layer(x, torch.arange(5) < lengths[:, None])
+    expected, ends = reference(x[0, :2])
+    torch.testing.assert_close(outputs[0, :2], expected)
+    torch.testing.assert_close([hidden[0], cell[0]], [end.flatten() for end in ends])
 
 
 @pytest.mark.parametrize("path", [cpu_logits, gpu_logits])
-@pytest.mark.parametrize(("width", "dtype"), [(6, torch.float64), (192, torch.float32)])
+@pytest.mark.parametrize(("width", "dtype"), [(6, torch.float64), (16, torch.float32)])
 def test_the_written_out_backward_pass_equals_autograds_under_dropout(path, width, dtype):
-    """The wider matrices are laid out for oneDNN."""
     rates = {lstm.LstmEncoder: 0, lstm.LstmDecoder: 0.3}
     both = [side(VOCABULARY, 3, 5, width, rate).to(dtype) for side, rate in rates.items()]
-    _, packed = sentences()
+    _, batch = sentences()
 
     def with_autograd():
         with twice_differentiable():
-            return path(*both, *packed)
+            return path(*both, *batch)
 
-    passes = partial(path, *both, *packed), with_autograd
+    passes = partial(path, *both, *batch), with_autograd
     assert_same_derivatives(both, False, *passes, tolerance=1000 * torch.finfo(dtype).eps)
 
 
 def test_repeated_product_matches_finite_differences_to_second_order():
     def recur(weight, x):
-        product = repeated_product(weight)
+        product = SharedWeight(weight).times
         return product(product(x).tanh()[:1]).tanh()
 
     inputs = [torch.randn(rows, 3, dtype=torch.float64, requires_grad=True) for rows in (3, 2)]
@@ -228,7 +241,7 @@ def test_repeated_product_matches_finite_differences_to_second_order():
 
 def test_a_graph_walked_twice_counts_each_gradient_once():
     weight, x = (torch.randn(rows, 3, requires_grad=True) for rows in (3, 2))
-    output = repeated_product(weight)(x).sum()
+    output = SharedWeight(weight).times(x).sum()
     torch.autograd.grad(output, x, retain_graph=True)
     for _ in range(2):
         (gradient,) = torch.autograd.grad(output, weight, retain_graph=True)
@@ -238,41 +251,11 @@ def test_a_graph_walked_twice_counts_each_gradient_once():
 @pytest.mark.parametrize("rate", [0.1, 0.4])
 def test_dropout_drops_independently_at_its_rate_and_keeps_the_mean(rate):
     torch.manual_seed(0)
-    dropped = randomness.dropout(nn.Dropout(rate), torch.ones(250_000, 4), torch.arange(250_000))
+    dropped = Dropout(rate)(torch.ones(250_000, 4))
     # The four columns come from the four quarters of one random integer.
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.004)
     assert dropped.mean().item() == pytest.approx(1, abs=0.004)
     assert (torch.corrcoef(dropped.T) - torch.eye(4)).abs().max() < 0.01
-
-
-@pytest.mark.parametrize("criterion", ["met", "met_meta --meta-lr 0.01"])
-@pytest.mark.parametrize("arch", OUR_MODELS)
-def test_skipping_negatives_keeps_the_loss_and_nearly_all_the_gradient(
-    arch, criterion, monkeypatch
-):
-    """With dropout and noise on. The stated tolerance is 0.5% of the gradient's norm."""
-    fast, plain = (
-        build(tiny(arch), f"--criterion {criterion} --met-skip-tolerance {tolerance}")
-        for tolerance in (MetConfig.met_skip_tolerance, 0)
-    )
-    train_briefly(fast, 100)
-    plain.model.double().load_state_dict(fast.model.state_dict())
-    kept, replaying = [], randomness.replaying
-    monkeypatch.setattr(
-        randomness, "replaying", lambda draws, rows: kept.append(rows) or replaying(draws, rows)
-    )
-    sample = batch_of(fast.task, range(77))
-    (loss, gradient), (plain_loss, plain_gradient) = (
-        loss_and_gradient(built, sample) for built in (fast, plain)
-    )
-    assert 0 < kept[0].sum() < len(kept[0])
-    # A repeated negative with other dropout would change the loss.
-    assert loss == pytest.approx(plain_loss, rel=1e-9)
-    assert relative_error(gradient, plain_gradient) < 5e-3
-    # Skipping every negative would be far worse.
-    plain.criterion.weight = 0
-    nll_gradient = loss_and_gradient(plain, sample)[1]
-    assert (gradient - plain_gradient).norm() < 0.3 * (nll_gradient - plain_gradient).norm()
 
 
 def test_a_repeated_matrix_gives_the_plain_products_to_second_order():
@@ -287,21 +270,21 @@ def test_a_repeated_matrix_gives_the_plain_products_to_second_order():
         return output, *first, *second
 
     plain = derivatives(lambda rows: rows @ weight.T)
-    for actual, expected in zip(derivatives(repeated_product(weight)), plain, strict=True):
+    for actual, expected in zip(derivatives(SharedWeight(weight).times), plain, strict=True):
         assert (actual - expected).norm() < 1e-4 * expected.norm()
     with torch.no_grad():
-        torch.testing.assert_close(repeated_product(weight)(x), x @ weight.T)
+        torch.testing.assert_close(SharedWeight(weight).times(x), x @ weight.T)
 
 
 def test_the_short_second_derivative_of_a_norm_matches_finite_differences():
-    layer = nn.LayerNorm(5).double()
+    layer = LayerNorm(5).double()
     inputs = [torch.randn(*s).double().requires_grad_() for s in ((2, 3, 5), (5,), (5,))]
 
     def norm(x, weight, bias):
         return torch.func.functional_call(layer, {"weight": weight, "bias": bias}, (x,))
 
     plain = norm(*inputs)
-    with short_second_derivatives([layer]):
+    with twice_differentiable():
         assert type(norm(*inputs).grad_fn) is not type(plain.grad_fn)
-        assert torch.equal(norm(*inputs), plain)
+        assert torch.equal(norm(*inputs), nn.functional.layer_norm(inputs[0], [5], *inputs[1:]))
         assert torch.autograd.gradgradcheck(norm, inputs, check_batched_grad=False)

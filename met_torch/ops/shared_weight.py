@@ -5,8 +5,6 @@ leaves its input and gradient behind, and one product at the end of the backward
 gradient. It holds to any order.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +12,6 @@ from torch import Tensor
 
 # By backward pass: one that stops short of the weight must leave nothing to the next.
 _Notes = dict[int, list[tuple[Tensor, Tensor]]]
-Product = Callable[[Tensor], Tensor]
 
 
 class _Collect(torch.autograd.Function):
@@ -51,10 +48,18 @@ class _Use(torch.autograd.Function):
         return back, None, None, None, None
 
 
-def repeated_product(weight: Tensor) -> Product:
-    """x (B, I) -> x W^T (B, O), for a weight (O, I) that one forward pass uses many times."""
-    if not (torch.is_grad_enabled() and weight.requires_grad):
-        return partial(torch.nn.functional.linear, weight=weight)
-    notes: _Notes = {}
-    link, values = _Collect.apply(weight, notes), weight.detach()
-    return lambda x: _Use.apply(x, link, values, notes, False)
+class SharedWeight:
+    """A weight (O, I) that one forward pass uses many times."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight
+        if not torch.jit.is_scripting():
+            self._notes: _Notes = {}
+            self._link = _Collect.apply(weight, self._notes)
+
+    def times(self, x: Tensor) -> Tensor:
+        """Return x W^T (B, O) for x (B, I)."""
+        if not torch.jit.is_scripting():  # noqa: SIM102
+            if self._link.requires_grad:
+                return _Use.apply(x, self._link, self._weight.detach(), self._notes, False)
+        return torch.nn.functional.linear(x, self._weight)

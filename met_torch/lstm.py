@@ -8,7 +8,7 @@ from met_torch.attention import blocking_bias
 from met_torch.interface import Decoder, Encoder, State
 from met_torch.ops.dropout import Dropout
 from met_torch.ops.input_feeding import Feed, Layer, input_feeding
-from met_torch.ops.lstm import lstm_layer
+from met_torch.ops.lstm import Direction, lstm_layer
 from met_torch.ops.packing import Packing, TimeMajor
 
 
@@ -30,7 +30,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the outputs (B, S, D) and the last hidden and cell states (B, D)."""
-        directions = [(self.from_input, self.from_hidden, self.bias)]
+        directions: list[Direction] = [(self.from_input, self.from_hidden, self.bias)]
         if self.backwards is not None:
             other = self.backwards
             directions.append((other.from_input, other.from_hidden, other.bias))

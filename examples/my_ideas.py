@@ -1,7 +1,8 @@
 """One idea of each kind. Try them all:
 
-met run reverse --plugin examples/my_ideas.py --model stock_lstm --augment none,swap \\
-  --method baseline,focal,agreement,met_reordered --set swap.share=0.3 --out runs/ideas
+met run reverse --plugin examples/my_ideas.py --model stock_lstm,shared --augment none,swap \\
+  --method baseline,focal,agreement,met_reordered --set swap.share=0.3 \\
+  --decoder none,each_once --out runs/ideas
 """
 
 import random
@@ -45,6 +46,21 @@ def first_token(output, reference):
 def reordered(source, target, rng):
     """For MET: the same words in another order must not give this target."""
     return rng.sample(source, len(source))
+
+
+@met_plugin.network("shared", like="transformer")
+def shared(encoder, decoder):
+    """The encoder's layers all have the same weights."""
+    for blocks in (encoder.attend, encoder.feed_forward):
+        for layer in range(1, len(blocks)):
+            blocks[layer] = blocks[0]
+    return encoder, decoder
+
+
+@met_lab.decoder("each_once")
+def each_once(source, prefix):
+    """No letter comes twice, and the output does not end before it is as long as the source."""
+    return {*prefix, met_lab.END} if len(prefix) < len(source) else set(prefix)
 
 
 @register_criterion("focal", dataclass=CrossEntropyCriterionConfig)

@@ -15,8 +15,10 @@ import torch
 from fairseq import checkpoint_utils, utils
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks import TASK_REGISTRY
+from omegaconf import open_dict
 
 from data_prep.base import errors
+from data_prep.base.decoders import DECODER_FLAG, DECODERS
 from data_prep.base.errors import InputError
 from data_prep.base.plugins import PluginNames, load_plugins
 from data_prep.base.storage import is_whole_zip
@@ -42,7 +44,7 @@ class Predictor:
         self._decode = find_target_format(folder.manifest["target_format"], benchmark).decode
 
     def predict(self, sentences: Iterable[str]) -> list[str]:
-        """One output for each sentence. A word that training lacks gets a warning."""
+        """Return one output for each sentence. A word that training lacks gets a warning."""
         if isinstance(sentences, str):
             raise TypeError("predict takes a list of sentences, not one string")
         sources = [self._source(text, number) for number, text in enumerate(sentences, 1)]
@@ -54,7 +56,8 @@ class Predictor:
         outputs: list[tuple[str, ...]] = []
         for start in range(0, len(sources), _ROWS_AT_ONCE):
             batch = sources[start : start + _ROWS_AT_ONCE]
-            outputs += map(self._decode, self._generate(batch), batch)
+            with as_an_exception():
+                outputs += map(self._decode, self._generate(batch), batch)
         if malformed := sum(output[:1] == (UNCONVERTED,) for output in outputs):
             text = f"{malformed} outputs are malformed, and begin with {UNCONVERTED}"
             warnings.warn(text, stacklevel=2)
@@ -95,7 +98,7 @@ def _checkpoint(path: Path) -> dict[str, Any]:
 
 
 def load(run: str | os.PathLike, *, plugin: PluginNames = None) -> Predictor:
-    """The checkpoint that a run scored. `run` is a seed's folder, or a result of met_lab.run."""
+    """Load the checkpoint that a run scored, from a seed's folder or a result of met_lab.run."""
     load_plugins(plugin)
     run = Path(run).resolve()
     if not (run / "result.json").is_file():
@@ -126,13 +129,18 @@ def load(run: str | os.PathLike, *, plugin: PluginNames = None) -> Predictor:
     search = {f[2:].replace("-", "_"): k(generate[f]) for f, k in kinds.items() if generate.get(f)}
     if cap := generate.get("--max-output-length"):
         saved.max_output_length = int(cap)
+    if decoder := generate.get(DECODER_FLAG):
+        if decoder not in DECODERS:
+            raise InputError(f"{run} has the decoder {decoder}; give the plugin that defines it")
+        with open_dict(saved):
+            saved.met_decoder = decoder
     with as_an_exception():
         (model,), _, task = checkpoint_utils.load_model_ensemble_and_task([str(path)], state=state)
     return Predictor(model, task, Namespace(**search), folder)
 
 
 def main() -> None:
-    """The process behind `met predict`: RUN, and a JSON list of sentences on standard input."""
+    """Run `met predict` on the argument RUN, for a JSON list of sentences on standard input."""
 
     def predict() -> None:
         with warnings.catch_warnings(record=True) as caught:

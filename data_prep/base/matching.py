@@ -13,7 +13,7 @@ LOST_WORDS = "hold a word that training lacks and the tokenizer cannot write"
 
 
 def is_match(output: str, reference: str) -> bool:
-    """The same tokens in the same order. An unknown word never matches."""
+    """Return whether both have the same tokens in order. An unknown word never matches."""
     tokens = output.split()
     return tokens == reference.split() and UNKNOWN not in tokens
 
@@ -21,9 +21,14 @@ def is_match(output: str, reference: str) -> bool:
 def with_unknowns_copied(
     output: Sequence[str], source: Sequence[str], attended: Mapping[int, int] | None
 ) -> tuple[str, ...]:
-    """A model copies a word that it has no token for as <unk>; `attended` tells which word."""
+    """Return the output with each <unk> as the source word whose place `attended` gives."""
     words = {at: source[place] for at, place in (attended or {}).items() if place < len(source)}
     return tuple(words.get(at, t) if t == UNKNOWN else t for at, t in enumerate(output))
+
+
+def hopeless_length(longest_reference: int) -> int:
+    """Return a length at which an output can no longer be right, in any order or spelling."""
+    return 2 * longest_reference + 10
 
 
 def percent(count: float, total: float) -> float:
@@ -31,7 +36,7 @@ def percent(count: float, total: float) -> float:
 
 
 def cut_short_warning(outputs: Sequence[str], references: Sequence[str]) -> str | None:
-    """Say so when a length cap seems to have stopped outputs before their references end."""
+    """Return a warning if a cap seems to have stopped outputs before their references end."""
     cap = max((len(output.split()) for output in outputs), default=0)
     cut = 0
     for output, reference in zip(outputs, references, strict=True):

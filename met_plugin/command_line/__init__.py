@@ -11,6 +11,7 @@ from fairseq.tasks import TASK_REGISTRY
 from fairseq.tasks.translation import TranslationTask
 
 from data_prep.base.matching import FAIRSEQ_LENGTH_CAP
+from data_prep.base.notices import Notice, notify
 from met_plugin.command_line.call import Call, command_of
 from met_plugin.command_line.refused import first_refusal
 from met_plugin.command_line.without_effect import notices
@@ -25,7 +26,7 @@ def parse_and_check(
     *more: Any,
     **settings: Any,
 ) -> Any:
-    """fairseq's parse_args_and_arch, which is `parse`, and then our checks."""
+    """Call fairseq's parse_args_and_arch, which is `parse`, and check what it gives."""
     command, common_flags = command_of(parser), set(parser._option_string_actions)
     words = sys.argv[1:] if input_args is None else input_args
     if input_args is None and sys.excepthook is sys.__excepthook__:
@@ -63,6 +64,6 @@ def _mend_defaults(call: Call) -> None:
 
 
 @cache
-def warn_once(notice: str) -> None:
-    """fairseq-validate parses its flags twice."""
-    print(f"warning: {notice}", file=sys.stderr)
+def warn_once(text: str) -> None:
+    """Give the notice once, though fairseq-validate parses its flags twice."""
+    notify(Notice("flag_without_effect", "detail", text))

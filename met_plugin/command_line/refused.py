@@ -124,6 +124,8 @@ def _in_decoding(call: Call) -> Iterator[str]:
         yield f"{flag} is for models that refine a whole output step by step"
     if args.replace_unk is not None:
         yield "--replace-unk crashes in fairseq at the first <unk>; see --print-alignment"
+    if getattr(args, "met_decoder", "") and args.score_reference:
+        yield "--met-decoder needs a search, and --score-reference has none"
     if args.lm_weight and not args.lm_path:
         yield "--lm-weight needs --lm-path"
     if args.retain_dropout_modules and not args.retain_dropout:

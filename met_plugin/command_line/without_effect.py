@@ -27,7 +27,7 @@ _READ_BY = {
     "interactive": f"{_READ_BY_ALL} {_SEARCHING} --constraints --buffer-size --input",
 }
 _NOT_READ_IN_TRAINING = """--scoring --gen-subset --num-shards --shard-id --reset-logging
-    --suppress-crashes --plasma-path --checkpoint-shard-count --pipeline-*"""
+    --suppress-crashes --plasma-path --checkpoint-shard-count --pipeline-* --met-decoder"""
 _FOR_SEVERAL_PROCESSES = """--distributed-num-procs --distributed-rank --distributed-backend
     --distributed-no-spawn --ddp-* --bucket-cap-mb --fix-batches-to-gpus --find-unused-parameters
     --gradient-as-bucket-view --fast-stat-sync --heartbeat-timeout --broadcast-buffers
@@ -98,6 +98,7 @@ def _in_training(call: Call) -> _Needs:
     yield "--aim-run-hash", args.aim_repo, "--aim-repo"
     yield "--keep-interval-updates*", args.save_interval_updates, "--save-interval-updates"
     yield "--patience --keep-best-checkpoints", not args.disable_validation, "validation"
+    yield "--met-skip-tolerance", False, "an earlier release; the gradient is now always exact"
     weight = getattr(args, "met_weight", 1)
     yield "--met-loss --met-edits --met-negatives", weight, "a --met-weight above 0"
     edits = getattr(args, "met_negatives", None) not in NEGATIVES.origins

@@ -1,7 +1,7 @@
 """`--task met_translation`: any parallel data, with random batches and exact match."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from met_plugin.refusals import refuse, refuse_unconnected_ranks, refusing_bad_i
 from met_plugin.settings import option
 from met_plugin.tasks.other_scores import OwnMetric, consistency
 from met_plugin.tasks.shuffled_pairs import ShuffledPairs
-from met_plugin.tasks.validation import NamedPairs, SubsetText, greedy_tokens, mistakes
+from met_plugin.tasks.validation import NamedPairs, SubsetText, folder_of, greedy_tokens, mistakes
 
 Sample = dict[str, Any]
 _SUM = "sum of "
@@ -29,6 +29,7 @@ class MetTranslationConfig(TranslationConfig):
     max_output_length: int = option(
         1023, "where decoding stops, unless --max-len-a or --max-len-b is changed"
     )
+    met_decoder: str = option("", "a rule that forbids tokens in decoding: balanced, or a plugin's")
     length_pool: int = option(
         0, "sort each group of this many shuffled pairs by target length, for less padding"
     )
@@ -38,7 +39,7 @@ class MetTranslationConfig(TranslationConfig):
 
 
 def scores_of(data: Path) -> list[str]:
-    """What our tasks can log in validation on this folder. Of each, more is better."""
+    """Return the scores that our tasks can log on this folder. Of each, more is better."""
     with refusing_bad_input():
         folder = PreparedFolder.if_ours(data)
     return list(dict.fromkeys([EXACT_MATCH, folder.metric if folder else EXACT_MATCH, CONSISTENCY]))
@@ -55,6 +56,8 @@ def _verify(data: str, prefix: str) -> None:
 class MetTranslationTask(TranslationTask):
     cfg: MetTranslationConfig
     _epoch = 1
+    # The first dev set's logged loss at the last validation, and the update of that validation.
+    dev_loss, _validated_at = math.inf, -1
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -132,14 +135,12 @@ class MetTranslationTask(TranslationTask):
                 logged |= self._other_scores(model, sample)
         return loss, sample_size, logged
 
-    @cached_property
-    def _folder(self) -> PreparedFolder | None:
-        """None for one that plain fairseq-preprocess made, which has lost its rare words."""
-        with refusing_bad_input():
-            return PreparedFolder.if_ours(Path(utils.split_paths(self.cfg.data)[0]))
+    def post_validate(self, model: Any, stats: dict[str, Any], meters: Any) -> None:
+        if stats["num_updates"] != self._validated_at:
+            self.dev_loss, self._validated_at = float(stats.get("loss", 0)), stats["num_updates"]
 
     def _other_scores(self, model: Any, sample: Sample) -> dict[str, float]:
-        scores, folder, subset = {}, self._folder, sample["subset"]
+        scores, folder, subset = {}, folder_of(self), sample["subset"]
         if self.cfg.best_checkpoint_metric == CONSISTENCY:
             scores[_SUM + CONSISTENCY] = consistency(model, sample, self.target_dictionary.pad())
         if folder and folder.metric != EXACT_MATCH and self.cfg.source_lang == SOURCE:
@@ -152,7 +153,7 @@ class MetTranslationTask(TranslationTask):
     def _text_of(self, subset: str) -> SubsetText | None:
         if subset not in self._texts:
             with refusing_bad_input():
-                folder = self._folder
+                folder = folder_of(self)
                 has_text = folder and folder.has(text_name(subset, self.cfg.target_lang))
                 self._texts[subset] = (
                     SubsetText(self, folder, subset) if folder and has_text else None

@@ -6,6 +6,8 @@ is a row decoded.
 
 import math
 import re
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from fairseq import utils
@@ -16,6 +18,7 @@ from torch import Tensor
 from data_prep.base.matching import is_match, with_unknowns_copied
 from data_prep.formats import TARGET_FORMATS
 from data_prep.preparation.folder import TARGET, PreparedFolder
+from met_plugin.refusals import refusing_bad_input
 from met_torch.copying import CopyingDecoder
 
 Sample = dict[str, Any]
@@ -36,12 +39,19 @@ class NamedPairs(LanguagePairDataset):
         return batch and batch | {"subset": self._subset}
 
 
+@lru_cache(1)
+def folder_of(task: Any) -> PreparedFolder | None:
+    """Return the task's first folder, or None if `met prepare` did not make it."""
+    with refusing_bad_input():
+        return PreparedFolder.if_ours(Path(utils.split_paths(task.cfg.data)[0]))
+
+
 def copies(model: Any) -> bool:
     return isinstance(getattr(model.decoder, "core", None), CopyingDecoder)
 
 
 def greedy_tokens(log_probs: Tensor, target: Tensor, dictionary: Dictionary) -> Tensor:
-    """The likeliest tokens (B, T), from teacher-forced log_probs (B, T, V), which it changes."""
+    """Return the likeliest tokens (B, T) of teacher-forced log_probs, which it changes."""
     # fairseq's search never emits padding, nor an empty sentence.
     log_probs[:, :, dictionary.pad()] = -math.inf
     log_probs[:, :, dictionary.eos()].masked_fill_(
@@ -51,20 +61,22 @@ def greedy_tokens(log_probs: Tensor, target: Tensor, dictionary: Dictionary) -> 
 
 
 def mistakes(tokens: Tensor, target: Tensor, dictionary: Dictionary) -> Tensor:
-    """(B, T). Greedy decoding gives the target exactly when a row has none."""
+    """Return the wrong tokens (B, T). Greedy decoding gives the target of a row with none."""
     return ((tokens != target) | (target == dictionary.unk())) & (target != dictionary.pad())
 
 
 def written(
     task: Any, model: Any, hypothesis: dict[str, Tensor], source: tuple[str, ...]
 ) -> tuple[str, ...]:
-    """An output's words, with each <unk> of a copying model as the word that it copies."""
+    """Return an output's words, with each <unk> of a copying model as the word that it copies."""
     words = task.target_dictionary.string(hypothesis["tokens"]).split()
     if not copies(model):
         return tuple(words)
     attention = hypothesis["attention"]  # By source place, with the padding and the EOS.
     start = len(attention) - len(source) - 1 if task.cfg.left_pad_source else 0
     attended = attention[start : start + len(source)].argmax(0).tolist()
+    if (folder := folder_of(task)) and task.cfg.target_lang == TARGET:
+        source = folder.manifest.spelling.copies(source)
     return with_unknowns_copied(words, source, dict(enumerate(attended)))
 
 
@@ -74,14 +86,14 @@ class SubsetText:
     def __init__(self, task: Any, folder: PreparedFolder, subset: str) -> None:
         self._task, sides = task, (task.cfg.source_lang, task.cfg.target_lang)
         self._sources, self._targets = (folder.lines(subset, side) for side in sides)
-        name = folder.manifest["target_format"] if sides[1] == TARGET else "plain"
+        name = folder.manifest.target_format if sides[1] == TARGET else "plain"
         # A benchmark's own format has one spelling for each target.
         name = name if name in TARGET_FORMATS else "plain"
         self._decode = TARGET_FORMATS[name].decode
         self._has_other_spellings = name != "plain" or hasattr(task, "subwords")
 
     def count_right(self, model: Any, sample: Sample, tokens: Tensor, wrong: Tensor) -> int:
-        """`tokens` are the likeliest ones, and `wrong` their mistakes."""
+        """Count those rows. `tokens` are the likeliest ones, and `wrong` their mistakes."""
         if not (copies(model) or self._has_other_spellings):
             return 0
         ids, firsts = sample["id"].tolist(), wrong.int().argmax(1).tolist()
@@ -102,7 +114,7 @@ class SubsetText:
         return sum(self._is_right(model, best, ids[row]) for row, (best,) in found)
 
     def _may_end_right(self, model: Any, begun: Tensor, target: str) -> bool:
-        """`begun` is an output up to its first token that is not the target's."""
+        """Return whether an output whose last token so far is its first wrong id may yet match."""
         dictionary = self._task.target_dictionary
         if begun[-1] == dictionary.unk():
             return copies(model)

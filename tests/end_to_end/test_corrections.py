@@ -71,12 +71,12 @@ def endless_output(task, **caps):
 @pytest.mark.parametrize(("task", "cap"), [("scan", 200), ("cogs", 1023), ("translation", 1023)])
 def test_decoding_passes_fairseqs_cap_and_says_when_it_cuts(task, cap, caplog):
     assert endless_output(task) == cap
-    assert f"1 outputs were cut at {cap} tokens" in caplog.text
+    assert f"1 outputs were cut at the cap of {cap} tokens" in caplog.text
 
 
 def test_fairseq_alone_cuts_at_200_tokens_without_a_word(monkeypatch, caplog):
-    for owner, name in (TranslationTask, "build_generator"), (SequenceGenerator, "generate"):
-        monkeypatch.setattr(owner, name, stock(owner, name))
+    name = "build_generator"
+    monkeypatch.setattr(TranslationTask, name, stock(TranslationTask, name))
     assert (endless_output("translation"), "cut" in caplog.text) == (200, False)
 
 

@@ -14,6 +14,8 @@ from tests.end_to_end.flag_table import ACCEPTED, REFUSED, WITHOUT_EFFECT
 from tests.end_to_end.forked import MAINS, forked
 from tests.helpers import FORMAT_1, OUR_MODELS, TINY, words
 
+NOTICE = r"(?m)^data_prep\.base\.notices \| (?!\d+ outputs were cut).*"
+
 pytestmark = pytest.mark.end_to_end
 
 PARSERS = {
@@ -79,7 +81,7 @@ def test_the_table_holds_every_flag():
 @pytest.mark.parametrize(("command", "flags", "sign"), ACCEPTED, ids=short)
 def test_it_runs_to_its_end_without_a_warning(call, command, flags, sign):
     output = call(command, flags).output
-    assert not re.findall("(?m)^warning: .*", output)
+    assert not re.findall(NOTICE, output)
     assert re.search(sign, output), output[-900:]
 
 
@@ -97,7 +99,7 @@ def stop_after_parsing():
 @pytest.mark.parametrize(("command", "flags"), WITHOUT_EFFECT, ids=short)
 def test_a_flag_without_effect_is_named(call, command, flags):
     output = call(command, flags, before=stop_after_parsing).output
-    named = re.findall(r"--[\w-]+", " ".join(re.findall("(?m)^warning: .*", output)))
+    named = re.findall(r"--[\w-]+", " ".join(re.findall(NOTICE, output)))
     assert set(flags_in(flags)) <= set(named)
 
 

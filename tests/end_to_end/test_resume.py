@@ -61,3 +61,21 @@ def test_training_starts_inside_sbatch_without_ntasks(monkeypatch):
     monkeypatch.setattr(subprocess, "check_output", lambda command: b"a\n")
     distributed_utils.infer_init_method(cfg)
     assert cfg.distributed_init_method == "tcp://a:12345"
+
+
+@pytest.mark.parametrize("stops", [[25], [15, 25]])
+def test_the_dev_loss_breaks_a_tie_between_checkpoints(tmp_path, monkeypatch, stops):
+    # By epoch of 5 updates. The third has the best score and, of those, the lowest loss.
+    scores = iter([(0, 1.0), (50, 3.0), (50, 2.0), (50, 2.5), (10, 0.5)])
+
+    def with_scores(cfg, trainer, stats, *_):
+        stats["exact_match"], stats["loss"] = next(scores)
+        return stats | {"num_updates": trainer.get_num_updates()}
+
+    monkeypatch.setattr(train, "get_valid_stats", with_scores)
+    flags = "--task scan --best-checkpoint-metric exact_match --maximize-best-checkpoint-metric"
+    for stop in stops:
+        trained_weights(tmp_path, tiny("met_lstm"), flags, f"--max-update {stop}")
+    best = torch.load(tmp_path / "checkpoint_best.pt")
+    assert best["optimizer_history"][-1]["num_updates"] == 15
+    assert best["extra_state"]["val_loss"] == best["extra_state"]["best"] == 50

@@ -1,0 +1,1 @@
+"""How the translation tasks decode: greedy search, the caps on length, and decoding rules."""

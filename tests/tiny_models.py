@@ -19,6 +19,7 @@ _LLAMA_SHAPE = {
     "num_key_value_heads": 2,
     "initializer_range": 0.3,
 }
+_VISION_SHAPE = {"hidden_size": 8, "intermediate_size": 8}
 _PIECES = ["\u2581", "\u2581left", *string.ascii_letters, *"()"]
 
 
@@ -84,11 +85,67 @@ def rwkv():
     return transformers.RwkvForCausalLM(config), _bytes()
 
 
+def mamba():
+    """Its cache is a recurrent state."""
+    config = transformers.MambaConfig(vocab_size=257, hidden_size=32, num_hidden_layers=1)
+    return transformers.MambaForCausalLM(config), _bytes()
+
+
+def gemma3():
+    """It also reads images, and is named for that."""
+    text = _LLAMA_SHAPE | {"vocab_size": 257, "head_dim": 16, "sliding_window": 6}
+    vision = _VISION_SHAPE | {"num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 16}
+    config = transformers.Gemma3Config(text_config=text, vision_config=vision)
+    return transformers.Gemma3ForConditionalGeneration(config), _bytes()
+
+
+def qwen3_5():
+    """It also reads images, and has layers of linear attention."""
+    text = _LLAMA_SHAPE | {"vocab_size": 257, "num_hidden_layers": 2, "head_dim": 32}
+    text |= {"layer_types": ["linear_attention", "full_attention"]}
+    text |= {f"linear_{side}_head_dim": 8 for side in ("key", "value")}
+    vision = _VISION_SHAPE | {"depth": 1, "num_heads": 1, "out_hidden_size": 32}
+    config = transformers.Qwen3_5Config(text_config=text, vision_config=vision)
+    return transformers.Qwen3_5ForConditionalGeneration(config), _bytes()
+
+
 def bart_decoder():
     """It takes no positions, so padding shifts them."""
     return transformers.BartForCausalLM(
         transformers.BartConfig(vocab_size=257, **_BART_SHAPE)
     ), _bytes()
+
+
+def save_for_llama_cpp(folder, path):
+    """Convert the tiny Llama, whose tokenizer has single bytes alone."""
+    import gguf
+
+    network = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    tokenizer, shape = transformers.AutoTokenizer.from_pretrained(folder), network.config
+    file = gguf.GGUFWriter(path, "llama")
+    file.add_context_length(shape.max_position_embeddings)
+    file.add_embedding_length(shape.hidden_size)
+    file.add_feed_forward_length(shape.intermediate_size)
+    file.add_block_count(shape.num_hidden_layers)
+    file.add_head_count(shape.num_attention_heads)
+    file.add_layer_norm_rms_eps(shape.rms_norm_eps)
+    file.add_tokenizer_model("gpt2")
+    file.add_token_list(tokenizer.convert_ids_to_tokens(range(shape.vocab_size)))
+    file.add_token_merges(["never merged"])
+    file.add_bos_token_id(shape.bos_token_id)
+    file.add_eos_token_id(shape.eos_token_id)
+    file.add_chat_template(tokenizer.chat_template)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.num_hidden_layers)
+    for name, weight in network.state_dict().items():
+        # llama.cpp rotates neighbouring dimensions, and transformers the two halves of a head.
+        if name.endswith(("q_proj.weight", "k_proj.weight")):
+            weight = weight.unflatten(0, (shape.num_attention_heads, 2, -1)).transpose(1, 2)
+            weight = weight.flatten(0, 2)
+        file.add_tensor(names.get_name(name, [".weight"]), weight.numpy())
+    file.write_header_to_file()
+    file.write_kv_data_to_file()
+    file.write_tensors_to_file()
+    file.close()
 
 
 class Saved(dict):

@@ -22,6 +22,13 @@ def _is_a_refusal(error: Exception) -> bool:
     return getattr(error, "status_code", None) in (400, 422)
 
 
+def _cause(error: Exception) -> str:
+    """Return all that the server said. The client's own message has only OpenAI's form of it."""
+    if status := getattr(error, "status_code", None):
+        return f"HTTP {status}: {getattr(error, 'body', '')}"
+    return f"{type(error).__name__}: {error}"
+
+
 def _after_refusal(parameters: Parameters, message: str) -> Parameters:
     """Return the parameters to try next. They are the same if the refusal has another cause."""
     penalties = parameters.keys() & _NO_PENALTIES.keys()
@@ -65,7 +72,7 @@ class Endpoint:
             reply = self._reply(prompt)
             was_cut = self._was_cut(reply)
         except Exception as error:  # The client's own, or that of a reply with another shape.
-            cause = " ".join(without_key(f"{type(error).__name__}: {error}").split())[:300]
+            cause = " ".join(without_key(_cause(error)).split())[:300]
             raise InputError(
                 f"a request to {self._address} failed ({cause}); the same command goes on from "
                 "the replies so far"
@@ -84,9 +91,10 @@ class Endpoint:
             try:
                 reply = self._server.reply(prompt, parameters)
             except Exception as error:
-                tried, parameters = parameters, _after_refusal(parameters, str(error))
-                if parameters == tried or not _is_a_refusal(error):
+                fewer = _after_refusal(parameters, _cause(error))
+                if fewer == parameters or not _is_a_refusal(error):
                     raise
+                parameters = fewer
             else:
                 self._parameters = parameters
                 return reply

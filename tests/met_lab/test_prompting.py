@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import socket
+import string
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,6 +49,9 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
     def do_GET(self):
+        if self.path == "/":
+            self.send(200, self.server.greeting)
+            return
         self.send(200, {"data": [{"id": "m", "max_model_len": self.server.context_length}]})
 
     def do_POST(self):
@@ -55,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.faults.get("always", {})
         for name, message in fault.get("refuses", {}).items():
             if name in request:
-                self.send(400, {"error": {"message": message.format(request)}})
+                self.send(400, {"detail": message.format(request)})
                 return
         server.paths.append(self.path)
         if not prompt.startswith("word word"):
@@ -67,6 +72,10 @@ class Handler(BaseHTTPRequestHandler):
         choice = {"message": message, "finish_reason": fault.get("finish", "stop")}
         usage |= {"completion_tokens": 7}
         body = {"model": fault.get("model", "m"), "choices": [choice], "usage": usage}
+        if self.path == "/api/chat":
+            server.options = request["options"]
+            body = {"model": "m", "message": message, "done": True, "done_reason": "stop"}
+            body |= {"prompt_eval_count": usage["prompt_tokens"], "eval_count": 7}
         refusal = {"error": {"message": f"wrong key: {self.headers['Authorization']}"}}
         body = refusal if "status" in fault else fault.get("body", body)
         self.send(fault.get("status", 200), body)
@@ -77,7 +86,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.prompts, server.faults, server.context_length = [], {}, None
-        server.paths, server.waits = [], []
+        server.paths, server.waits, server.greeting = [], [], ""
         clock = SimpleNamespace(sleep=server.waits.append)
         monkeypatch.setattr("met_lab.prompting.server.time", clock)
         monkeypatch.setenv(notices.VARIABLE, str(tmp_path / "notices"))
@@ -263,6 +272,12 @@ def test_only_refused_parameters_are_left_out(server, tmp_path, refuses, kept):
     assert ("refused a temperature of 0" in said(tmp_path)) == ("temperature" in refuses)
 
 
+def test_ollama_is_asked_through_the_interface_that_turns_its_penalty_off(server, tmp_path):
+    server.greeting = "Ollama is running"
+    assert ask(server, tmp_path, max_new_tokens=9) == RIGHT and not said(tmp_path)
+    assert {("repeat_penalty", 1), ("temperature", 0), ("num_predict", 9)} < server.options.items()
+
+
 def test_odd_replies_are_read_and_counted(server, tmp_path):
     parts = [{"type": "thinking", "thinking": "no"}, {"type": "text", "text": "half \ud83d"}]
     server.faults = {
@@ -386,14 +401,42 @@ def test_a_reply_that_ends_early_is_the_same_in_a_batch(saved):
     assert model.ask(prompts) == alone
 
 
-@pytest.mark.end_to_end
-def test_a_real_server_gives_the_local_models_replies(saved, tmp_path):
+def write_only_letters(folder, copy):
+    """Random bytes are no UTF-8, which each server mends in its own way."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    network = AutoModelForCausalLM.from_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    letters = tokenizer.encode(string.ascii_letters)
+    network.lm_head.weight.detach()[sorted(set(range(len(tokenizer))) - set(letters))] = 0
+    network.save_pretrained(copy)
+    tokenizer.save_pretrained(copy)
+
+
+def transformers_server(folder):
     pytest.importorskip("uvicorn")
+    return [find_program("transformers"), "serve"]
+
+
+def llama_cpp_server(folder):
+    """It is started with a penalty on repeats, which our requests must turn off."""
+    from tests.tiny_models import save_for_llama_cpp
+
+    if not (program := shutil.which("llama-server")):
+        pytest.skip("llama.cpp is not installed")
+    save_for_llama_cpp(folder, path := folder / "model.gguf")
+    return [program, "--model", str(path), "--threads", "1", "--repeat-penalty", "2"]
+
+
+@pytest.mark.end_to_end
+@pytest.mark.parametrize("command", [transformers_server, llama_cpp_server])
+def test_a_real_server_gives_the_local_models_replies(saved, tmp_path, command):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    serve = [find_program("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]
-    model, folder = str(saved["llama"]), PreparedFolder(TINY)
-    settings = Settings(pretrained=model, shots=1, max_new_tokens=4)
+    model, folder = tmp_path / "model", PreparedFolder(TINY)
+    write_only_letters(saved["llama"], model)
+    serve = [*command(model), "--host", "127.0.0.1", "--port", str(port)]
+    settings = Settings(pretrained=str(model), shots=1, max_new_tokens=4)
     with processes.started(serve, env=environment(HF_HUB_OFFLINE="1")) as process:
         answer(folder, settings, 1, 1, tmp_path / "local")
         while True:

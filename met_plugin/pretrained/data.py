@@ -4,7 +4,6 @@ fairseq's commands take hold of the task and its dictionaries before they know t
 `adapt` changes those very objects.
 """
 
-import logging
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,13 +17,11 @@ from fairseq.tasks.translation import TranslationTask
 from torch import Tensor
 
 from data_prep.base.errors import InputError
-from data_prep.base.matching import LOST_WORDS
+from data_prep.base.notices import Notice, notify
 from data_prep.preparation.folder import PreparedFolder
 from met_plugin.pretrained.subwords import Subwords
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import elsewhere
-
-logger = logging.getLogger(__name__)
 
 _LONGEST_CHECKED = 500
 
@@ -40,7 +37,7 @@ class _WithTheModelsSpecials(Dictionary):
 
 
 class OpenWords(_WithTheModelsSpecials):
-    """Every word gets an id, which only negatives and the encoder's tokenizer need."""
+    """A source dictionary that gives an id to every word, so that the encoder can spell it."""
 
     def __init__(self, subwords: Subwords, words: Iterable[str]) -> None:
         self._start(subwords, max(subwords.pad, subwords.eos, subwords.unk) + 1)
@@ -62,7 +59,7 @@ class OpenWords(_WithTheModelsSpecials):
 
 
 class TargetSubwords(_WithTheModelsSpecials):
-    """It reads and prints whole words, so fairseq's output is scored like any other."""
+    """A dictionary of subwords that reads and prints whole words, as scoring needs them."""
 
     def __init__(self, subwords: Subwords) -> None:
         self._start(subwords, len(subwords))
@@ -83,7 +80,7 @@ class TargetSubwords(_WithTheModelsSpecials):
 
 
 class _ReadsText(TranslationTask):
-    """The binary files have lost each word that training lacks, so rows come from the text."""
+    """A task that reads the text files, since the binary ones lack the words new to training."""
 
     subwords: Subwords
     position_limit: int
@@ -115,9 +112,11 @@ class _ReadsText(TranslationTask):
         pairs.src_sizes, pairs.tgt_sizes = pairs.sizes.T
         if is_training:
             self._check_lengths(folder)
+            subwords = self.target_dictionary
+            subwords.count = torch.cat(pairs.tgt).bincount(minlength=len(subwords)).tolist()
 
     def _check_lengths(self, folder: PreparedFolder) -> None:
-        """Before training, for the subsets that are only read after it too."""
+        """Refuse a target that is too long, even in a subset that is only read after training."""
         subwords, cfg = self.subwords, self.cfg
         for subset in filter(folder.manifest["hashes"].__contains__, ("train", "valid", "test")):
             texts = (folder.lines(subset, side) for side in (cfg.source_lang, cfg.target_lang))
@@ -138,13 +137,15 @@ class _ReadsText(TranslationTask):
     def _name_lost_words(self, split: str, rows: Sequence[list[str]], is_target: bool) -> None:
         if lost := [words for row in rows if (words := self.subwords.lost_words(row, is_target))]:
             side, fate = ("targets", "count as wrong") if is_target else ("sources", "lose it")
-            logger.warning(
-                f"{len(lost):,} {split} {side} {LOST_WORDS}, such as {lost[0][0]!r}; they {fate}"
+            text = (
+                f"{len(lost):,} {split} {side} hold a word that training lacks and the tokenizer "
+                f"cannot write, such as {lost[0][0]!r}; they {fate}"
             )
+            notify(Notice(f"lost_words_in_{split}_{side}", "detail", text))
 
 
 def training_words(task: Any) -> list[str]:
-    """Once the task is adapted, its dictionaries no longer tell."""
+    """Return the words of the stored dictionaries, since `adapt` replaces the task's own."""
     first = Path(utils.split_paths(task.cfg.data)[0])
     sides = task.cfg.source_lang, task.cfg.target_lang
     dictionaries = [Dictionary.load(str(first / f"dict.{side}.txt")) for side in sides]
@@ -184,7 +185,7 @@ def adapt(task: Any, subwords: Subwords, position_limit: int, lacks_languages: b
 
 
 def _subwords_per_word(dictionary: Dictionary, subwords: Subwords) -> float:
-    """In the training targets, with one more for the space after each word."""
+    """Return the mean over the training targets' words, with one more for each space."""
     counts = list(zip(dictionary.symbols, dictionary.count, strict=True))[dictionary.nspecial :]
     spelt = sum(count * len(subwords.target([word])) for word, count in counts)
     return spelt / max(1, sum(count for _, count in counts))

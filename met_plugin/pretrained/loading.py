@@ -23,7 +23,7 @@ def has_languages(tokenizer: Any) -> bool:
 
 
 def set_languages(tokenizer: Any, source: str, target: str) -> None:
-    """mBART's and NLLB's tokenizers mark each side with its language."""
+    """Tell a tokenizer like mBART's or NLLB's the language with which to mark each side."""
     if not (source or target):
         return
     if not has_languages(tokenizer):
@@ -36,7 +36,7 @@ def set_languages(tokenizer: Any, source: str, target: str) -> None:
 
 
 def position_limit(network: Any) -> int:
-    config = getattr(network.config, "decoder", None) or network.config
+    config = getattr(network.config, "decoder", None) or network.config.get_text_config()
     return getattr(config, "max_position_embeddings", None) or 1_000_000
 
 
@@ -48,9 +48,10 @@ def _vocabulary_layers(network: Any) -> list[nn.Module]:
 
 
 def add_rows(network: Any, size: int) -> None:
-    """New words start spread like the old ones. Near their mean, all would look alike.
+    """Grow the vocabulary to `size`, with new rows that are spread like the old ones.
 
-    transformers' own resizing ties Flan-T5's output layer to its embeddings, which ruins it.
+    transformers' own resizing puts them near the mean, where all look alike. It also ties
+    Flan-T5's output layer to its embeddings, which ruins it.
     """
     old, layers = network.get_input_embeddings().num_embeddings, _vocabulary_layers(network)
     # Tied layers have one weight.
@@ -64,7 +65,7 @@ def add_rows(network: Any, size: int) -> None:
 
 
 def fingerprint(network: Any) -> str:
-    """Of some values of every weight."""
+    """Return a checksum of the first values of every weight."""
     starts = torch.cat([weight.detach().flatten()[:64] for weight in network.parameters()])
     return str(zlib.crc32(starts.numpy().tobytes()))
 
@@ -81,7 +82,7 @@ class _LearntRows(nn.Module):
 
 
 def add_lora(network: Any, rank: int, new_words: int) -> None:
-    """Only low-rank changes of the linear layers are then trained (Hu et al., 2022)."""
+    """Freeze the network, and add a low-rank adapter to each linear layer (Hu et al., 2022)."""
     hub.need_extra("peft", "pretrained")
     import peft
 

@@ -12,7 +12,7 @@ from data_prep.base.errors import InputError
 from data_prep.base.hub import find_model
 from met_plugin.models.base import BF16_HELP, CheckedModel
 from met_plugin.pretrained import data, loading
-from met_plugin.pretrained.networks import Encoder, PromptedDecoder, SequenceDecoder
+from met_plugin.pretrained.networks import Encoder, PromptedDecoder, SequenceDecoder, caches_rightly
 from met_plugin.pretrained.subwords import Subwords
 from met_plugin.refusals import refuse, refusing_bad_input
 from met_plugin.settings import elsewhere, option
@@ -66,7 +66,10 @@ class PretrainedModel(CheckedModel):
                 loading.add_lora(network, rank, len(new))
         encoder = Encoder(task.source_dictionary, subwords, network)
         kind = PromptedDecoder if family == "decoder" else SequenceDecoder
-        decoder = kind(task.target_dictionary, subwords, network.train())
+        decoder = kind(task.target_dictionary, subwords, network.eval())
+        if not caches_rightly(encoder, decoder):
+            refuse(f"--pretrained {cfg.pretrained}: we cannot decode with this model's cache")
+        network.train()
         vocabulary = "\n".join(map(str, sorted(tokenizer.get_vocab().items())))
         model = cls(encoder, decoder, [vocabulary, "\n".join(checked)], bf16)
         model.is_t5 = family == "t5"

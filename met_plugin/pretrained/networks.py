@@ -25,7 +25,7 @@ class Encoder(FairseqEncoder):
         self._subwords, self._borrowed = subwords, [network]
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: Any) -> State:
-        """From the words' ids (B, W): `real` (B, S) by subword, and `states` (B, S, D).
+        """Return the subwords' `states` (B, S, D) and mask `real` (B, S), for words (B, W).
 
         A decoder-only network gets the `prompt` (B, S) instead, with its padding on the left.
         """
@@ -46,7 +46,7 @@ class Encoder(FairseqEncoder):
 
 
 class _CachingDecoder(PlainDecoder):
-    """Subclasses give `_inputs`."""
+    """A decoder that keeps the network's cache between steps. Subclasses give `_inputs`."""
 
     def __init__(self, dictionary: TargetSubwords, subwords: Subwords, network: Any) -> None:
         super().__init__(dictionary)
@@ -65,7 +65,7 @@ class _CachingDecoder(PlainDecoder):
         incremental_state: dict[str, Any] | None = None,
         **_: Any,
     ) -> NetOutput:
-        """Logits (B, T, V), or (B, 1, V) when incremental."""
+        """Return logits (B, T, V), or (B, 1, V) when incremental."""
         kept = self.get_incremental_state(incremental_state, "state") or {}
         inputs = self._inputs(prev_output_tokens, encoder_out, bool(kept))
         output = self.network(**inputs, **kept, use_cache=incremental_state is not None)
@@ -89,7 +89,7 @@ class _CachingDecoder(PlainDecoder):
 
 
 class SequenceDecoder(_CachingDecoder):
-    """That of an encoder-decoder."""
+    """The decoder of an encoder-decoder."""
 
     def _inputs(self, previous: Tensor, source: State, has_cache: bool) -> dict[str, Any]:
         previous = previous.clone()
@@ -101,7 +101,7 @@ class SequenceDecoder(_CachingDecoder):
         }
 
     def _start(self) -> int:
-        """mBART and T5Gemma name no start token, but have a rule that makes it from a target."""
+        """Return the start token. mBART and T5Gemma name none, but make it from a target."""
         if (start := self.network.generation_config.decoder_start_token_id) is not None:
             return start
         labels = torch.tensor([self._subwords.as_labels(["a"])])
@@ -131,3 +131,25 @@ class PromptedDecoder(_CachingDecoder):
             "logits_to_keep": 1 if has_cache else previous.size(1),
         }
         return {name: value for name, value in inputs.items() if name in self._arguments}
+
+
+@torch.no_grad()
+def caches_rightly(encoder: Encoder, decoder: _CachingDecoder) -> bool:
+    """Return whether a cached step, after the beams are reordered, gives a full pass's logits.
+
+    Rounding is told from a fault by how much the logits of two different rows differ.
+    """
+    words, swapped = encoder.dictionary, torch.tensor([1, 0])
+    word = words.nspecial
+    source = encoder(torch.tensor([[word, word, word], [word, words.pad(), words.pad()]]))
+    previous = torch.tensor([[decoder.dictionary.eos(), token, 12] for token in (10, 11)])
+    expected = decoder(previous, source)[0][swapped, -1]
+    state: dict[str, Any] = {}
+    try:
+        for length in (1, 2):
+            decoder(previous[:, :length], source, state)
+        decoder.reorder_incremental_state(state, swapped)
+        found = decoder(previous[swapped], reordered(source, swapped), state)[0][:, -1]
+    except (LookupError, AttributeError, TypeError):  # Its cache is of another kind.
+        return False
+    return bool((found - expected).norm() <= (expected[0] - expected[1]).norm() / 100)

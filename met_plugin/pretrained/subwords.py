@@ -59,7 +59,7 @@ class Subwords:
         return self._tokenizer.decode(ids, clean_up_tokenization_spaces=False).strip()
 
     def _frame(self, is_target: bool) -> tuple[list[int], list[int]]:
-        """The ids that the tokenizer puts before and after a sentence."""
+        """Return the ids that the tokenizer puts before and after a sentence."""
         bare, framed = self._ids("a", is_target), self._ids("a", is_target, framed=True)
         start = framed.index(bare[0])
         return framed[:start], framed[start + len(bare) :]
@@ -95,11 +95,11 @@ class Subwords:
         return [*self._target_frame[0], *self._encode(words, True), self.eos]
 
     def as_labels(self, words: Sequence[str]) -> list[int]:
-        """A target as the tokenizer itself would write it."""
+        """Return a target as the tokenizer itself would write it."""
         return self._ids(" ".join(words), True, framed=True)
 
     def words(self, ids: Sequence[int], unknown: str = UNKNOWN) -> list[str]:
-        """Of a target or an output. A special token inside it stays, and so makes it wrong."""
+        """Return an output's words. A special token inside it stays, and so makes it wrong."""
         ids, before = [at for at in ids if at not in (self.pad, self.eos)], self._target_frame[0]
         ids = ids[len(before) :] if ids[: len(before)] == before else ids
         in_tokenizer = range(min(len(self._tokenizer), self._model_size))

@@ -1,12 +1,16 @@
 """Fine-tuning a decoder-only model, and LoRA."""
 
+import shutil
 from argparse import Namespace
+from collections import Counter
 
 import pytest
 import torch
 
 import met_lab
 import met_plugin
+from met_lab.prompting.local import LocalModel
+from met_lab.prompting.settings import Settings
 from tests.end_to_end.test_pretrained import Built, transformers
 from tests.helpers import TINY
 from tests.met_plugin.building import batch_of, loss_and_gradient
@@ -21,7 +25,7 @@ def texts(sample):
 
 
 @pytest.mark.parametrize("flags", ["", "--lora-rank 2"])
-@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "gemma3", "qwen3_5"])
 def test_a_padded_batch_gives_what_transformers_gives_for_each_sentence_alone(saved, kind, flags):
     built = Built(saved[kind], f"--criterion cross_entropy {flags}")
     theirs = transformers.AutoModelForCausalLM.from_pretrained(saved[kind]).eval()
@@ -45,6 +49,35 @@ def test_a_padded_batch_gives_what_transformers_gives_for_each_sentence_alone(sa
         )
         assert outputs[row][0]["tokens"][:12].tolist() == greedy[0, len(prompt) :].tolist()
     assert built.criterion(built.model, sample)[0].item() == pytest.approx(their_loss, rel=1e-4)
+
+
+def test_a_model_whose_cached_step_is_wrong_is_refused(saved, monkeypatch):
+    with pytest.raises(SystemExit, match="cannot decode with this model's cache"):
+        Built(saved["mamba"])
+    monkeypatch.setattr(transformers.DynamicCache, "reorder_cache", lambda *_: None)
+    with pytest.raises(SystemExit, match="cannot decode with this model's cache"):
+        Built(saved["llama"])
+
+
+def test_no_layer_is_replaced_by_a_kernel_from_the_hub(saved):
+    pytest.importorskip("kernels")
+    prompted = LocalModel(Settings(pretrained=str(saved["llama"])), 5)._model
+    tuned = [Built(saved[kind]).model.decoder.network for kind in ("llama", "bart")]
+    assert not any(network.use_kernels for network in (prompted, *tuned))
+
+
+def test_a_model_that_lacks_weights_is_refused(saved, tmp_path):
+    shutil.copytree(saved["llama"], tmp_path, dirs_exist_ok=True)
+    transformers.AutoConfig.from_pretrained(tmp_path, mlp_bias=True).save_pretrained(tmp_path)
+    with pytest.raises(SystemExit, match="lacks weights, such as model"):
+        Built(tmp_path)
+
+
+def test_consistency_skips_the_commonest_subwords(saved):
+    built = Built(saved["gpt2"], "--criterion consistency")
+    commonest = Counter((TINY / "text/train.tgt").read_text().replace("\n", "")).most_common(2)
+    skipped = built.criterion._skipped_tokens[-2:].tolist()
+    assert built.task.subwords._tokenizer.decode(skipped) == "".join(dict(commonest))
 
 
 def test_decoding_reads_one_new_token_at_a_time(saved):

@@ -99,30 +99,3 @@ def unlikelihood(
     real = labels != ignore_index
     scores = token_scores(log_probabilities(logits), labels.masked_fill(~real, 0), real)
     return UNLIKELIHOODS[kind](scores).masked_fill(~real.any(1), 0)
-
-
-def jensen_shannon(first: Tensor, second: Tensor) -> Tensor:
-    """(...), between two distributions that are given as log-probabilities (..., V)."""
-    first, second = first.clamp(min=LOG_ZERO), second.clamp(min=LOG_ZERO)
-    middle = torch.logaddexp(first, second) - math.log(2)
-    return (first.exp() * (first - middle) + second.exp() * (second - middle)).sum(-1) / 2
-
-
-def symmetric_kl(first: Tensor, second: Tensor) -> Tensor:
-    """The mean of the two KL divergences. It takes what `jensen_shannon` takes."""
-    first, second = first.clamp(min=LOG_ZERO), second.clamp(min=LOG_ZERO)
-    return ((first.exp() - second.exp()) * (first - second)).sum(-1) / 2
-
-
-DIVERGENCES = {"js": jensen_shannon, "kl": symmetric_kl}
-
-
-def contrastive(first: Tensor, second: Tensor, tokens: Tensor, temperature: float) -> Tensor:
-    """(N,), from the states (N, D) that predict the tokens (N,) in each of two passes.
-
-    A state should be nearer to the other pass's states for its token than to any others.
-    """
-    unit = [torch.nn.functional.normalize(states, dim=1) for states in (first, second)]
-    log_share = (unit[0] @ unit[1].T / temperature).log_softmax(1)
-    same_token = tokens[:, None] == tokens
-    return -log_share.masked_fill(~same_token, 0).sum(1) / same_token.sum(1)

@@ -10,7 +10,7 @@ from data_prep.preparation.folder import SOURCE, PreparedFolder
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.criterions.consistency import check_passes_differ, twice
 from met_plugin.tasks.validation import Sample, written
-from met_torch.losses import jensen_shannon
+from met_torch.consistency import jensen_shannon
 
 # An output that is so much longer than its batch's longest reference has lost its way.
 _LONGER, _SPARE_TOKENS = 2, 10

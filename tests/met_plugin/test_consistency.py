@@ -3,9 +3,11 @@ import math
 import pytest
 import torch
 from scipy.spatial.distance import jensenshannon
+from torch.nn import functional as F
 
+from met_torch import consistency
+from met_torch.consistency import contrastive, jensen_shannon, symmetric_kl
 from met_torch.device import REHEARSE_GPU
-from met_torch.losses import contrastive, jensen_shannon, symmetric_kl
 from tests.helpers import OUR_MODELS, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build, loss_and_gradient
 
@@ -23,12 +25,55 @@ def test_the_divergences_are_those_of_their_definitions():
     assert symmetric_kl(p.log(), q.log()).item() == pytest.approx(both_ways / 2, 1e-5)
 
 
-def test_the_contrast_is_lowest_where_each_tokens_states_agree():
-    tokens, by_token = torch.tensor([5, 5, 6]), torch.tensor([[1.0, 0], [2, 0], [0, 1]])
-    found = contrastive(by_token, by_token, tokens, 0.5)
-    same, other = math.exp(2), 1
-    assert found[0].item() == pytest.approx(-math.log(same / (2 * same + other)))
-    assert contrastive(by_token, by_token.flip(0), tokens, 0.5).sum() > found.sum()
+def plain_contrast(first, second, tokens, temperature):
+    states, tokens = torch.cat([first, second]), torch.cat([tokens, tokens])
+    losses = []
+    for row in range(len(first)):
+        others = torch.arange(len(states)) != row
+        shares = (torch.cosine_similarity(states[row], states[others]) / temperature).softmax(0)
+        losses.append(-shares[tokens[others] == tokens[row]].log().mean())
+    return torch.stack(losses)
+
+
+@pytest.mark.parametrize("at_once", [1, 70, 10_000])
+def test_the_contrast_in_chunks_is_that_of_its_definition(monkeypatch, at_once):
+    monkeypatch.setattr(consistency, "_SIMILARITIES_AT_ONCE", at_once)
+    torch.manual_seed(0)
+    states, tokens = torch.randn(2, 11, 5).double().requires_grad_(), torch.randint(6, [11])
+    found = [each(*states, tokens, 0.07) for each in (contrastive, plain_contrast)]
+    torch.testing.assert_close(*found)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), states) for each in found))
+
+
+def test_the_contrast_keeps_no_square_for_the_backward_pass():
+    sizes = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: sizes.append(x.numel()), lambda x: x):
+        contrastive(*torch.randn(2, 500, 4, requires_grad=True), torch.arange(500) % 9, 0.07)
+    assert max(sizes) <= 2 * 500 * 4
+
+
+def test_the_default_loss_is_that_of_the_authors_script():
+    built = build(tiny("transformer"), "--criterion consistency", task="translation")
+    sample, words = batch_of(built.task), built.task.target_dictionary
+    torch.manual_seed(0)
+    doubled = {name: x.repeat_interleave(2, 0) for name, x in sample["net_input"].items()}
+    states, _ = built.model(**doubled, features_only=True)
+    log_p = built.model.output_layer(states).log_softmax(2)
+    real, target = sample["target"] != words.pad(), sample["target"]
+    first, second = log_p[0::2][real], log_p[1::2][real]
+    nll = sum(F.nll_loss(each, target[real]) for each in (first, second)) / 2
+    both_ways = (first, second), (second, first)
+    kl = sum(F.kl_div(p, q, reduction="batchmean", log_target=True) for p, q in both_ways) / 2
+    kept, projected = target >= words.nspecial + 2, built.criterion.projection(states)
+    contrast = plain_contrast(projected[0::2][kept], projected[1::2][kept], target[kept], 0.07)
+    expected = (nll + kl + 0.1 * contrast.mean()) * sample["ntokens"]
+    assert loss_and_gradient(built, sample)[0] == pytest.approx(expected.item(), rel=1e-5)
+    assert projected.size(2) == 128 and built.criterion.projection[0].weight.grad.any()
+
+
+def test_a_batch_of_skipped_tokens_alone_has_a_finite_gradient():
+    built = build(tiny("met_lstm"), "--criterion consistency --contrastive-skip 99")
+    assert loss_and_gradient(built, batch_of(built.task))[1].isfinite().all()
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -17,9 +17,12 @@ from fairseq import options, tasks, utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
+from met_plugin.criterions import consistency
+from met_plugin.processes import memory
 from met_torch.device import REHEARSE_GPU, has_bf16
 
 Figures = dict[str, Any]
+Check = tuple[str, Callable[[], Figures]]
 
 _ON_GPU = torch.cuda.is_available()
 _SIZE = "" if _ON_GPU else "_small"
@@ -57,18 +60,21 @@ def _batch(trainer: Any, size: int = 12) -> dict[str, Any]:
 
 
 def _gradient(trainer: Any, sample: dict[str, Any]) -> torch.Tensor:
-    trainer.model.zero_grad()
+    # transformers may replace layers whenever the mode changes, as it does after a validation.
+    trainer.model.eval().train().zero_grad()
     trainer.criterion(trainer.model, sample)[0].backward()
     return torch.cat([w.grad.flatten() for w in trainer.model.parameters() if w.grad is not None])
 
 
 def same_gradient(data: Path, flags: str) -> Figures:
-    """As the CPU's own path in float64. The bound allows for cuDNN's TF32."""
+    """Compare with the CPU's own path in float64. The bound allows for cuDNN's TF32."""
     on_cpu, on_device = _trainer(data, f"{flags} --cpu"), _trainer(data, flags)
     on_cpu.model.double()
-    with mock.patch.dict(os.environ, {REHEARSE_GPU: ""}):
-        expected = _gradient(on_cpu, _batch(on_cpu))
-    found = _gradient(on_device, _batch(on_device)).cpu()
+    # The two devices would draw different dropout, so there is none.
+    with mock.patch.object(consistency, "check_passes_differ"):
+        with mock.patch.dict(os.environ, {REHEARSE_GPU: ""}):
+            expected = _gradient(on_cpu, _batch(on_cpu))
+        found = _gradient(on_device, _batch(on_device)).cpu()
     error = float((found - expected).norm() / expected.norm())
     return {"passed": error < 0.01, "gradient_error": error}
 
@@ -111,6 +117,40 @@ def speed(data: Path, flags: str) -> Figures:
     return {"passed": bool(torch.tensor(losses).isfinite().all()), "seconds_an_update": seconds}
 
 
+def fits_the_estimate(data: Path, flags: str) -> Figures:
+    """Compare the estimate with a GPU's peak, or on a CPU with what the forward pass keeps."""
+    on_cpu = _trainer(data, f"{flags} --cpu")
+    estimate = memory.bytes_for_training(
+        on_cpu.task, on_cpu.model, on_cpu.criterion, on_cpu.cfg.dataset
+    )
+    trainer = _trainer(data, flags)
+    sample = memory.worst_batch(trainer.task.dataset("train"), trainer.cfg.dataset.batch_size)
+    if _ON_GPU:
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        for _ in range(2):
+            trainer.train_step([sample])
+        # torch does not count CUDA's own share, which is at least about half of our allowance.
+        used = torch.cuda.max_memory_reserved() + memory.CONTEXT_BYTES / 2
+    else:
+        used = memory.kept_for_backward(trainer.model, trainer.criterion, sample)
+        used += memory.CONTEXT_BYTES
+    return {"passed": used <= estimate, "bytes_used": used, "bytes_estimated": estimate}
+
+
+def _save_a_tiny_llama(folder: Path) -> None:
+    import transformers
+
+    # These two stand for a space and a line break.
+    pieces = ["<|endoftext|>", "\u0120", "\u010a", *string.ascii_letters, *string.punctuation]
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(
+        vocab_size=len(pieces), num_hidden_layers=2, initializer_range=0.3, **shape
+    )
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    transformers.GPT2Tokenizer({p: at for at, p in enumerate(pieces)}, []).save_pretrained(folder)
+
+
 def _save_a_tiny_t5(folder: Path) -> None:
     import transformers
 
@@ -123,12 +163,27 @@ def _save_a_tiny_t5(folder: Path) -> None:
     transformers.T5Tokenizer([(p, -1.0) for p in pieces], extra_ids=0).save_pretrained(folder)
 
 
-def checks(data: Path) -> Iterator[tuple[str, Callable[[], Figures]]]:
+def _checks_of_pretrained_models(data: Path) -> Iterator[Check]:
+    t5, llama = data.with_name("t5"), data.with_name("llama")
+    _save_a_tiny_t5(t5)
+    _save_a_tiny_llama(llama)
+    models = {"T5": t5, "Llama": llama, "Llama with LoRA": f"{llama} --lora-rank 2"}
+    # With a large inner step, a wrong second derivative shows.
+    criterions = {"met": "met --met-loss sum-word", "maml": "maml --meta-lr 0.01"}
+    for name, model in models.items():
+        for method, criterion in criterions.items():
+            flags = f"--arch pretrained --pretrained {model} --criterion {criterion}"
+            yield f"gradient: {name}, {method}", partial(same_gradient, data, flags)
+
+
+def checks(data: Path) -> Iterator[Check]:
     for name, model in _MODELS.items():
         for criterion in _CRITERIONS:
             loss = "" if criterion == "cross_entropy" else "--met-loss sum-word"
             flags = f"{model} --criterion {criterion} {loss}"
             yield f"gradient: {name}, {criterion}", partial(same_gradient, data, flags)
+        flags = f"{model} --criterion consistency"
+        yield f"gradient: {name}, consistency", partial(same_gradient, data, flags)
         met = f"{model} --criterion met"
         for precision in _PRECISIONS:
             # A CPU's half precision says nothing of a card's, and may be very slow.
@@ -138,10 +193,11 @@ def checks(data: Path) -> Iterator[tuple[str, Callable[[], Figures]]]:
         if _ON_GPU:
             yield f"no waiting: {name}", partial(never_waits, data, met)
         yield f"speed: {name}, met", partial(speed, data, met)
+    for criterion in ("met", "maml", "consistency"):
+        flags = f"--arch met_transformer{_SIZE} --criterion {criterion}"
+        yield f"memory: transformer, {criterion}", partial(fits_the_estimate, data, flags)
     if find_spec("transformers"):
-        _save_a_tiny_t5(t5 := data.with_name("t5"))
-        flags = f"--arch pretrained --pretrained {t5} --criterion met --met-loss sum-word"
-        yield "gradient: pretrained, met", partial(same_gradient, data, flags)
+        yield from _checks_of_pretrained_models(data)
 
 
 def main() -> None:

@@ -102,7 +102,7 @@ class ConsistencyCriterion(SentenceCriterion):
     def _mean_contrast(self, states: Tensor, target: Tensor) -> Tensor:
         kept = ~torch.isin(target, self._skipped_tokens.to(target.device))
         passes = torch.stack([states[0::2][kept], states[1::2][kept]])
-        projected = self.projection(passes.to(self.projection[0].weight))
+        projected = self.projection(passes.to(next(self.parameters()).dtype))
         first, second = projected.to(states.dtype)
         losses = contrastive(first, second, target[kept], self._cfg.contrastive_temperature)
         return losses.sum() / max(1, len(losses))

@@ -55,5 +55,9 @@ def test_a_kernel_without_a_second_derivative_is_found(monkeypatch, tmp_path):
 def test_memory_that_grows_faster_than_the_estimate_is_found(monkeypatch):
     flags = f"{tiny('met_transformer')} --criterion consistency --batch-size 64"
     assert gpu_check.fits_the_estimate(TINY, flags)["passed"]
-    monkeypatch.setattr(consistency, "contrastive", lambda a, b, *_: torch.exp(a @ b.T).sum(1))
+
+    def with_a_square(first, second, *_):
+        return torch.exp(first[:, None, :16] - second[:, :16]).sum((1, 2))
+
+    monkeypatch.setattr(consistency, "contrastive", with_a_square)
     assert not gpu_check.fits_the_estimate(TINY, flags)["passed"]

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from met_torch import consistency
 from met_torch.consistency import contrastive, jensen_shannon, symmetric_kl
 from met_torch.device import REHEARSE_GPU
+from tests.end_to_end.training import trained_weights
 from tests.helpers import OUR_MODELS, tiny
 from tests.met_plugin.building import NO_RANDOMNESS, batch_of, build, loss_and_gradient
 
@@ -103,3 +104,18 @@ def test_a_model_without_dropout_is_refused():
     built = build(tiny("met_lstm"), "--dropout 0 --criterion consistency")
     with pytest.raises(SystemExit, match="has no dropout"):
         loss_and_gradient(built, batch_of(built.task))
+
+
+@pytest.mark.end_to_end
+def test_the_projection_is_trained_and_resumed_and_may_start_afresh(tmp_path):
+    flags = f"{tiny('met_lstm')} --task scan --criterion consistency --disable-validation"
+    whole = trained_weights(tmp_path / "whole", flags, "--max-update 6")
+    trained_weights(tmp_path / "parts", flags, "--max-update 3")
+    early = torch.load(tmp_path / "parts/checkpoint_last.pt")["criterion"]
+    resumed = trained_weights(tmp_path / "parts", flags, "--max-update 6")
+    late = torch.load(tmp_path / "parts/checkpoint_last.pt")["criterion"]
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+    assert not torch.equal(early["projection.0.weight"], late["projection.0.weight"])
+    trained_weights(tmp_path / "plain", flags, "--criterion cross_entropy --max-update 1")
+    start = f"--finetune-from-model {tmp_path}/plain/checkpoint_last.pt --max-update 1"
+    assert trained_weights(tmp_path / "tuned", flags, start).keys() == whole.keys()

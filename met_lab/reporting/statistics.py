@@ -1,4 +1,4 @@
-"""Tests and intervals for a difference between two systems. docs/reports.md says which and why."""
+"""Tests and intervals for the difference between two systems. See docs/statistics.md."""
 
 import math
 import warnings
@@ -9,117 +9,151 @@ import numpy as np
 from scipy import stats
 
 LEVEL = 0.05
+# If each seed either solves a task or fails, two seeds a side part cleanly in 1 trial of 8.
+FEWEST_SEEDS = 3
 DRAWS = 20_000
-
-# For each test example, the number of its template; or None, if the examples are independent.
-Templates = Sequence[int] | None
+_ROUNDING = 1e-9
 
 
 class Test(NamedTuple):
     name: str
-    # Two-sided, and at 95%.
+    # Two-sided.
     p: float
-    low: float
-    high: float
+    # At 95%. Seeds that tie give no interval.
+    interval: tuple[float, float] | None
+    # The seeds of the side that has fewer.
+    seeds: int
+
+    @property
+    def has_enough_seeds(self) -> bool:
+        """Whether a small p would be evidence about the methods, and not only these models."""
+        return self.seeds >= FEWEST_SEEDS
 
 
-def _from_scipy(name: str, found: Any) -> Test:
-    return Test(name, float(found.pvalue), *map(float, found.confidence_interval(1 - LEVEL)))
+def over_seeds(
+    ours: Sequence[float], theirs: Sequence[float], *, is_paired: bool, limit: float = math.inf
+) -> Test | None:
+    """Test the difference between two means over seeds, unless a side has only one.
 
-
-def paired(ours: Sequence[float], theirs: Sequence[float]) -> Test | None:
-    """None without any spread, since t then cannot say how sure a difference is."""
-    if np.ptp(np.subtract(ours, theirs)) < 1e-9:
+    With `is_paired`, the two sides list the same seeds in the same order. `limit` is the largest
+    difference that is possible, which is 100 for percentages.
+    """
+    seeds = min(len(ours), len(theirs))
+    if seeds < 2:
         return None
-    return _from_scipy("paired t", stats.ttest_rel(ours, theirs))
+    if _are_tied(ours) and _are_tied(theirs):
+        return Test("Fisher's exact", _p_of_tied_sides(ours, theirs), None, seeds)
+    if is_paired and _are_tied(np.subtract(ours, theirs)):
+        return Test("sign test", _p_of_tied_gains(ours[0] - theirs[0], seeds), None, seeds)
+    if is_paired:
+        name, result = "paired t", stats.ttest_rel(ours, theirs)
+    else:
+        name, result = _unpaired_t(ours, theirs)
+    low, high = np.clip(result.confidence_interval(1 - LEVEL), -limit, limit)
+    return Test(name, float(result.pvalue), (float(low), float(high)), seeds)
 
 
-def welch(ours: Sequence[float], theirs: Sequence[float]) -> Test | None:
-    if min(len(ours), len(theirs)) < 2 or max(np.ptp(ours), np.ptp(theirs)) < 1e-9:
-        return None
+def _are_tied(scores: Sequence[float] | np.ndarray) -> bool:
+    return bool(np.ptp(scores) < _ROUNDING)
+
+
+def _p_of_tied_sides(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """Return the chance that all the higher scores fall to one side."""
+    if _are_tied([*ours, *theirs]):
+        return 1.0
+    return float(stats.fisher_exact([[len(ours), 0], [0, len(theirs)]]).pvalue)
+
+
+def _p_of_tied_gains(gain: float, seeds: int) -> float:
+    """Return the chance that every seed favours the same side."""
+    if abs(gain) < _ROUNDING:
+        return 1.0
+    return float(stats.binomtest(seeds, seeds).pvalue)
+
+
+def _unpaired_t(ours: Sequence[float], theirs: Sequence[float]) -> tuple[str, Any]:
+    """Return the more cautious of Welch's and Student's t-tests, with its name.
+
+    Welch's alone rejects too often if the side with fewer seeds happens to agree with itself.
+    """
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # Of a side whose seeds all agree.
-        return _from_scipy("Welch's t", stats.ttest_ind(ours, theirs, equal_var=False))
+        warnings.simplefilter("ignore", RuntimeWarning)  # About a side whose seeds all agree.
+        welch = stats.ttest_ind(ours, theirs, equal_var=False)
+        student = stats.ttest_ind(ours, theirs, equal_var=True)
+    if len(ours) != len(theirs) and student.pvalue > welch.pvalue:
+        return "Student's t", student
+    return "Welch's t", welch
 
 
-def _by_template(values: np.ndarray, templates: Templates) -> np.ndarray:
-    return values if templates is None else np.bincount(templates, values)
+def over_examples(
+    ours: Sequence[int], theirs: Sequence[int], templates: Sequence[int] | None = None
+) -> Test:
+    """Test the difference between two trained models, which says nothing of other seeds.
 
-
-def exact(ours: np.ndarray, theirs: np.ndarray, templates: Templates = None) -> Test:
-    """From each side's right outputs (seeds, examples). Without templates it is McNemar's test.
-
-    If the systems were alike, each template's gain would as likely be a loss. The interval holds
-    each difference that this test does not reject (Hartigan, 1969).
+    Each side has 1 for a right output and 0 for a wrong one. `templates` numbers each example's
+    template, and each template then counts as one piece of evidence.
     """
-    scale = len(ours) * len(theirs)  # It keeps the gains whole numbers.
-    gains = _by_template(ours.sum(0) * len(theirs) - theirs.sum(0) * len(ours), templates)
-    sizes = _by_template(np.full(ours.shape[1], scale), templates)
-    (p_gain, low), (p_loss, high) = (_one_side(sign * gains, sizes) for sign in (1, -1))
-    name = "McNemar's" if templates is None and scale == 1 else "sign flips"
-    unit = "examples" if templates is None else "templates"
-    return Test(f"{name} over {unit}", min(1.0, 2 * min(p_gain, p_loss)), low, -high + 0.0)
+    gains = np.subtract(list(ours), list(theirs), dtype=int)
+    if templates is None:
+        name, sizes = "McNemar's over examples", np.ones_like(gains)
+    else:
+        name, sizes = "sign flips over templates", np.bincount(templates)
+        gains = np.bincount(templates, gains).astype(int)
+    p_of_gain, p_of_loss = _one_sided_p(gains), _one_sided_p(-gains)
+    low = _lower_bound(gains, sizes, p_of_gain)
+    high = 0.0 - _lower_bound(-gains, sizes, p_of_loss)
+    return Test(name, min(1.0, 2 * min(p_of_gain, p_of_loss)), (low, high), seeds=1)
 
 
-def _one_side(gains: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
-    """The chance that a random half of the templates shows no gain; and the interval's low end."""
-    kinds, counts = np.unique(np.array([gains, sizes], np.int64).T, axis=0, return_counts=True)
-    chances, lowest = np.ones(1), 0
-    for (gain, _), count in zip(kinds, counts, strict=True):
-        if gain:
-            step = np.zeros(abs(gain) * count + 1)
-            step[:: abs(gain)] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
-            chances, lowest = np.convolve(chances, step), lowest + min(gain * count, 0)
-    p = float(chances[: 1 - lowest].sum())
-    gained, taken = (np.random.default_rng(0).binomial(counts, 0.5, (DRAWS, len(counts))) @ kinds).T
-    means = np.sort(np.where(taken > 0, 100 * gained / np.maximum(taken, 1), -100))
-    # The draws on each side of 0 stand for its exact chance, so the interval agrees with p.
-    if p >= LEVEL / 2:
-        return p, float(np.quantile(means[means <= 0], min(1, LEVEL / 2 / p), method="lower"))
-    return p, float(np.quantile(means[means > 0], (LEVEL / 2 - p) / (1 - p), method="lower"))
+def _one_sided_p(gains: np.ndarray) -> float:
+    """Return the chance of so large a total, if each gain were as likely to be a loss."""
+    gains = gains[gains != 0]
+    if not len(gains):
+        return 1.0
+    if _are_tied(np.abs(gains)):
+        wins = int(np.sum(gains > 0))
+        return float(stats.binomtest(wins, len(gains), alternative="greater").pvalue)
+    result = stats.permutation_test(
+        (gains,),
+        np.sum,
+        permutation_type="samples",
+        alternative="greater",
+        n_resamples=DRAWS,
+        batch=1_000,
+        random_state=0,
+    )
+    return float(result.pvalue)
 
 
-def bootstrap(ours: np.ndarray, theirs: np.ndarray, templates: Templates = None) -> Test | None:
-    """Over seeds and examples together (Sellam et al., 2022), for sides like those of `exact`.
+def _means_of_random_halves(gains: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the mean gain, in points, of many subsets that take each unit by a coin's toss."""
+    # Equal units are drawn together, since a test set may have 20,000 of them.
+    kinds, counts = np.unique(np.column_stack([gains, sizes]), axis=0, return_counts=True)
+    taken = np.random.default_rng(0).binomial(counts, 0.5, (DRAWS, len(counts)))
+    gained, examples = (taken @ kinds).T
+    means = 100 * gained / np.maximum(examples, 1)
+    return np.where(examples > 0, means, -100)  # An empty subset rules nothing out.
 
-    Resampling both as they stand would count the noise of single cells three times, and too
-    little of the spread of a few seeds. So each axis is resampled at its unbiased spread
-    (as in Menzel, 2021), and the interval is t's, around the bootstrap's standard error.
-    For a mean, that error is known over all resamples, so none need be drawn.
+
+def _lower_bound(gains: np.ndarray, sizes: np.ndarray, p: float) -> float:
+    """Return the lowest difference that the one-sided test does not reject (Hartigan, 1969).
+
+    That is a quantile of the means of random halves. The share of them at or below zero is
+    known to be `p`, so only those on one side of zero are used, and the bound agrees with `p`.
     """
-    sides = [_as_units(100.0 * ours, templates), _as_units(-100.0 * theirs, templates)]
-    if sides[0].shape[1] < 2:
-        return None
-    by_unit = np.sum([side.mean(0) for side in sides], axis=0)
-    seeded = [side for side in sides if len(side) > 1]
-    # The seeds' means already hold what the cells' own noise adds to the units' means.
-    noise = sum(_cell_variance(side) / len(side) for side in seeded)
-    spreads = [(max(0, np.var(by_unit, ddof=1) - noise), len(by_unit))]
-    spreads += [(np.var(side.mean(1), ddof=1), len(side)) for side in seeded]
-    variance = sum(spread / count for spread, count in spreads)
-    if variance < 1e-18:
-        return exact(ours, theirs, templates)
-    freedom = variance**2 / sum((spread / count) ** 2 / (count - 1) for spread, count in spreads)
-    difference, error = by_unit.mean(), math.sqrt(variance)
-    low, high = stats.t.interval(1 - LEVEL, freedom, difference, error)
-    name = f"bootstrap over seeds and {'examples' if templates is None else 'templates'}"
-    p = 2 * stats.t.sf(abs(difference) / error, freedom)
-    return Test(name, float(p), float(low), float(high))
-
-
-def _as_units(scores: np.ndarray, templates: Templates) -> np.ndarray:
-    """(seeds, templates), with the same mean, and with the spread of resampling whole templates."""
-    sums = np.array([_by_template(seed - scores.mean(), templates) for seed in scores])
-    return scores.mean() + sums * sums.shape[1] / scores.shape[1]
-
-
-def _cell_variance(scores: np.ndarray) -> float:
-    """What is left when each seed's and each unit's own level is taken out."""
-    rest = scores - scores.mean(0) - scores.mean(1, keepdims=True) + scores.mean()
-    return float((rest**2).sum()) / ((scores.shape[0] - 1) * (scores.shape[1] - 1))
+    means = _means_of_random_halves(gains, sizes)
+    tail = LEVEL / 2
+    if p >= tail:
+        return float(np.quantile(means[means <= 0], tail / p, method="lower"))
+    return float(np.quantile(means[means > 0], (tail - p) / (1 - p), method="lower"))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    order = np.argsort(p_values)
-    corrected = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
-    return np.minimum(corrected, 1)[np.argsort(order)].tolist()
+    """Correct each p for the number of comparisons, by Holm's method."""
+    corrected = [1.0] * len(p_values)
+    largest = 0.0
+    for rank, index in enumerate(np.argsort(p_values)):
+        remaining = len(p_values) - rank
+        largest = max(largest, remaining * p_values[index])
+        corrected[index] = min(1.0, largest)
+    return corrected

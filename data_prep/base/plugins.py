@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from data_prep.base.errors import InputError
 from data_prep.base.source_code import with_imports
-from data_prep.base.users_files import is_a_librarys, recording_reads
+from data_prep.base.users_files import is_a_librarys, list_what_plugins_open, recording_reads
 
 T = TypeVar("T")
 
@@ -226,3 +226,4 @@ def load_plugins(names: PluginNames = None) -> None:
     for plugin in list(LOADED):
         if plugin.path and plugin.path.exists() and LOADED[plugin]:
             _load(plugin)
+    list_what_plugins_open(file for plugin in LOADED for file in plugin.files())

@@ -18,11 +18,14 @@ from data_prep.base.storage import is_whole_zip
 from data_prep.cli import Plugins, option
 from data_prep.readers.text import read_lines
 from met_lab import api
+from met_lab.execution.programs import need_fairseq
 
 
 def _ask(
     module: str, arguments: Sequence[object], plugins: list[str] | None, given: Any = None
 ) -> Any:
+    """Call the `main` of a module of met_plugin in a process, with JSON in and out."""
+    need_fairseq()
     listed = os.pathsep.join(filter(None, [os.environ.get(VARIABLE), *(plugins or [])]))
     done = subprocess.run(
         [

@@ -1,7 +1,6 @@
 """`met run` and `met tune`."""
 
 import inspect
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,19 +12,20 @@ import typer
 from data_prep.base.errors import InputError
 from data_prep.cli import Assignments, Plugins, assignments, option, with_data_options
 from met_lab import api
-from met_lab.experiment.flags import parse_flags
-from met_lab.experiment.recipes import RUN_AXES
-from met_lab.experiment.record import PROMPT_LOG, TRAINING_LOG
-from met_lab.experiment.results import RESULT
+from met_lab.experiment.cells import RUN_AXES
+from met_lab.experiment.flags import is_set, parse_flags
+from met_lab.experiment.results import FAILURE, RESULT
 from met_lab.scoring.display import headline
 
 _GRID, _PROMPT, _WHERE = "The grid", "A prompted model", "Where"
-_LISTS = (*RUN_AXES, "benchmark", "augment", "target_format", "pretrained", "shots", "retrieve")
+# These options take several values, as A,B.
+_AXES = (
+    *RUN_AXES,
+    *("benchmark", "train_size", "augment", "target_format", "pretrained", "shots", "retrieve"),
+)
 _MODELS = (
     "transformer, lstm, transformer_copy, lstm_copy, embedding_attention, pretrained or prompted."
 )
-
-Options = dict[str, Any]
 
 
 def _grid_options(
@@ -49,8 +49,11 @@ def _grid_options(
     preset: Annotated[
         str | None, option("Hyperparameters that `met recipes presets` lists.", panel=_GRID)
     ] = None,
+    decoder: Annotated[
+        str | None, option("A rule for decoding: none, balanced, or a plugin's.", panel=_GRID)
+    ] = None,
     seeds: Annotated[
-        int | None, option("How many seeds each setting gets (1).", panel=_GRID)
+        str | None, option("How many seeds each setting gets (1), or which, as 6..10.", panel=_GRID)
     ] = None,
     recipe: Annotated[
         str | None, option("A name from `met recipes`, or a file.", panel=_GRID)
@@ -71,6 +74,10 @@ def _grid_options(
     context_length: Annotated[
         int | None, option("The model's limit, if the server does not say.", panel=_PROMPT)
     ] = None,
+    no_chat: Annotated[
+        bool,
+        option("Give the prompt as plain text, even to a chat model.", "--no-chat", panel=_PROMPT),
+    ] = False,
     send_private_test: Annotated[
         bool,
         option("Let SLOG's test set leave this machine.", "--send-private-test", panel=_PROMPT),
@@ -97,17 +104,21 @@ def _with_grid_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_data_options(command)
 
 
-def _for_python(given: Options) -> Options:
-    """As the functions of met_lab take them."""
-    words = list(given.pop("arguments") or [])
-    given["benchmark"] = words.pop(0) if words and not words[0].startswith("--") else None
-    values: dict[str, list[str]] = {}
-    for name, value in assignments(given.pop("own")):
-        values.setdefault(name, []).append(value)
-    given["plugin"] = given.pop("plugins")
-    kept = {k: v for k, v in given.items() if v is not None and v is not False}
-    lists = {name: kept[name].split(",") for name in _LISTS if name in kept}
-    return kept | lists | {"flags": parse_flags(words), "set": values}
+def _for_python(
+    arguments: list[str] | None, own: list[str] | None, plugins: list[str] | None, **given: Any
+) -> dict[str, Any]:
+    """Return the options of the command as the keywords of `met_lab.run`."""
+    words = list(arguments or [])
+    if words and not words[0].startswith("--"):
+        given["benchmark"] = words.pop(0)
+    options = {name: value for name, value in given.items() if is_set(value)}
+    for name in _AXES:
+        if name in options:
+            options[name] = options[name].split(",")
+    of_augmenters: dict[str, list[str]] = {}
+    for name, value in assignments(own):
+        of_augmenters.setdefault(name, []).append(value)
+    return options | {"plugin": plugins or [], "flags": parse_flags(words), "set": of_augmenters}
 
 
 @contextmanager
@@ -126,30 +137,29 @@ def run_command(
     **given: Any,
 ) -> None:
     """Prepare, train, decode and score a sweep of runs. Start it again to resume."""
-    options = _for_python(given)
+    options = _for_python(**given)
     if dry_run:
-        grid = {k: v for k, v in options.items() if not re.match("jobs|threads|slurm", k)}
-        sys.stdout.write(api.script(**grid))
+        sys.stdout.write(api.script(**options))
         return
     try:
         with _resumable():
             results = api.run(reuse=reuse, **options)
     except api.RunsFailed as failed:
         if failed.results:
-            api.report([folder for folder in failed.folders if _has_run(folder)]).show()
+            api.report([folder for folder in failed.folders if _has_ended(folder)]).show()
         for label, cause in failed.failures.items():
             print(f"error: {label}: {cause}", file=sys.stderr)
         raise typer.Exit(1) from None
     api.report(results).show()
     if len(results) == 1:
         print(headline(results[0]))
-    for name in (name for name in results[0].metrics if not name.endswith(results[0].metric)):
-        command = f"met report {options['out']} --metric {name}"
-        print(f"{name} is in each result too: {command}", file=sys.stderr)
+    if others := [name for name in results[0].metrics if not name.endswith(results[0].metric)]:
+        command = f"met report {options['out']} --metric {others[0]}"
+        print(f"each result also has {', '.join(others)}: {command}", file=sys.stderr)
 
 
-def _has_run(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (TRAINING_LOG, PROMPT_LOG, RESULT))
+def _has_ended(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (RESULT, FAILURE))
 
 
 @_with_grid_options
@@ -168,12 +178,12 @@ def tune_command(
     space = dict(text.partition("=")[::2] for text in tries or ())
     if len(space) < len(tries or ()):
         raise InputError("--try names a flag twice; list its values as A,B")
-    options = _for_python(given)
+    options = _for_python(**given)
     with _resumable():
         found = api.tune(tries=space, trials=trials, dev_by=dev_by, **options)
     found.show()
     words = ["met run --recipe", str(found.recipe)]
-    words += [f"--plugin {name}" for name in options.get("plugin", ())]
+    words += [f"--plugin {name}" for name in options["plugin"]]
     if "hyperparameters" in options:
         words.append(f"--hyperparameters {options['hyperparameters']}")
     if not options.keys() & {"test", "benchmark", "recipe"}:

@@ -39,7 +39,7 @@ class Saved:
 
 
 def read(checkpoint: Path) -> Saved | None:
-    """None if the checkpoint is missing, cut short or damaged."""
+    """Return what a checkpoint says of itself, or None if it is missing, cut short or damaged."""
     try:
         with zipfile.ZipFile(checkpoint) as archive:
             if archive.testzip():

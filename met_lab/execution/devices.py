@@ -72,7 +72,7 @@ def _ask_torch(question: str, selector: str | None = None) -> Any:
 
 
 def _listed_by_driver() -> list[str]:
-    """Each card's UUID, or those of its MIG instances. torch may be blind to them all."""
+    """Return each card's UUID, or those of its MIG instances. torch may be blind to them all."""
     try:
         done = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
@@ -92,7 +92,7 @@ def _visible() -> list[str]:
 
 
 def usable_gpus() -> list[Gpu]:
-    """The visible GPUs with room, the emptiest first. Raises InputError if torch cannot use one."""
+    """Return the visible GPUs with room, the emptiest first. Refuse one that torch cannot use."""
 
     def tried(selector: str) -> Gpu:
         # A process for each, as a run will have it: one process sees only one MIG instance.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -19,11 +20,18 @@ VARIABLE = "MET_FORK_SERVER"
 
 @contextmanager
 def server(with_transformers: bool = False) -> Iterator[str | None]:
-    """Its address. CUDA and macOS do not survive a fork, so it is for a CPU under Linux."""
+    """Start a server, and yield its address. It serves only CPUs under Linux.
+
+    CUDA and macOS do not survive a fork. The forkserver of `multiprocessing` would not do: it
+    imports the user's script again in each child, and leaves its children running after a kill.
+    """
     if sys.platform != "linux" or VARIABLE in os.environ:
         yield None if os.environ.get(VARIABLE, "off") == "off" else os.environ[VARIABLE]
         return
     variables = os.environ | processes.thread_variables(1) | {VISIBLE: "", PLUGINS: ""}
+    # It starts in another folder, where a relative entry would mean something else.
+    entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
     # The folder is the user's alone. It is not in TMPDIR, which may be too long for an address.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, _socket() as listener:
         listener.bind(address := f"{folder}/socket")
@@ -48,35 +56,50 @@ def _socket() -> socket.socket:
 
 
 class ServerFailed(Exception):
-    """It could not import fairseq. The command's own process will name the cause."""
+    """The server is gone, and the command has not started. A process of its own will do."""
 
 
 class Fork:
-    """Like a Popen. The command, with all its children, ends when this is closed."""
+    """Like a Popen. The server sends the command's process id, and later its exit status."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self._pid: int | None = None
 
-    def wait(self, timeout: float | None = None) -> int:
-        self._connection.settimeout(timeout)
+    def _receive(self) -> int | None:
         try:
             return int(self._connection.recv(16))
         except TimeoutError:
-            raise subprocess.TimeoutExpired("a fork", timeout or 0) from None
+            raise subprocess.TimeoutExpired("a fork", 0) from None
         except (ConnectionError, ValueError):
-            raise ServerFailed from None
+            return None
+
+    def wait(self, timeout: float | None = None) -> int:
+        self._connection.settimeout(timeout)
+        self._pid = self._pid or self._receive()
+        if not self._pid:
+            raise ServerFailed
+        status = self._receive()
+        if status is None:  # Its guard was killed, so nothing else would end it.
+            with suppress(ProcessLookupError):
+                os.killpg(self._pid, signal.SIGKILL)
+            return -signal.SIGKILL
+        return status
 
 
 @contextmanager
 def forked(
     address: str, command: Sequence[str], variables: Mapping[str, str], files: Sequence[int]
 ) -> Iterator[Fork]:
-    """`command` is what follows `python`. `files` are the three streams, and any to keep open."""
+    """Start what follows `python` in a command. It ends with the block, as do its children.
+
+    `files` are its three streams, and then any that it is to keep open.
+    """
+    request = json.dumps([command, os.getcwd(), dict(variables)])
     with _socket() as connection:
-        with suppress(ConnectionError):
+        try:
             connection.connect(address)
-            request = json.dumps([command, os.getcwd(), dict(variables)])
             socket.send_fds(connection, [request.encode()], files)
-            yield Fork(connection)
-            return
-        raise ServerFailed
+        except OSError:
+            raise ServerFailed from None
+        yield Fork(connection)

@@ -9,7 +9,7 @@ _SIGNS = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT)]
 
 
 def full_disk(folder: Path, output: str) -> str | None:
-    """The cause in one line, if a program that wrote to `folder` ran out of space.
+    """Return the cause in one line, if a program that wrote to `folder` ran out of space.
 
     torch buries the cause under other errors, and a log on a full disk says nothing at all.
     """

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from data_prep import __version__
+from met_lab.experiment.results import Hardware
 
 
 def processor_name() -> str:
@@ -17,8 +17,8 @@ def processor_name() -> str:
     return platform.processor() or platform.machine()
 
 
-def hardware(gpu: str | None, threads: int) -> dict[str, Any]:
-    return {"cpu": processor_name(), "threads": threads, "gpu": gpu}
+def hardware(gpu: str | None, threads: int) -> Hardware:
+    return Hardware(cpu=processor_name(), threads=threads, gpu=gpu)
 
 
 def versions() -> dict[str, str]:

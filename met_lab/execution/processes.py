@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 # Becomes the command, after forking a guard. The guard reads a pipe that only we can write to,
-# so even a SIGKILL of us wakes it.
+# so even a SIGKILL of us wakes it. It keeps no other file, such as a dead server's socket, open.
 _WITH_GUARD = """\
 import os, signal, sys
 if os.fork() == 0:
-    os.closerange(1, 3)
+    os.closerange(1, os.sysconf("SC_OPEN_MAX"))
     os.read(0, 1)
     os.killpg(0, signal.SIGKILL)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -47,7 +47,7 @@ def completed(command: Sequence[str], **options: Any) -> subprocess.CompletedPro
 
 
 def core_count() -> int:
-    """The cores that this process may use, by its affinity, its cgroup and its Slurm job."""
+    """Count the cores that this process may use, by its affinity, its cgroup and its Slurm job."""
     from joblib import cpu_count
 
     granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
@@ -60,6 +60,6 @@ def users_thread_count() -> int | None:
 
 
 def thread_variables(threads: int) -> dict[str, str]:
-    """Threads that spin as they wait take the core from the one that they are waiting for."""
+    """Return OpenMP's variables. A thread that spins as it waits would take another's core."""
     policy = os.environ.get("OMP_WAIT_POLICY", "passive")
     return {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": policy}

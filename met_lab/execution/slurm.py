@@ -1,24 +1,28 @@
 """Runs as Slurm jobs, through submitit."""
 
 import os
+import shlex
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import submitit
 from submitit.core import utils
+from submitit.slurm.slurm import _make_sbatch_string
 
 from data_prep.base.errors import InputError, last_line
 from data_prep.base.plugins import load_plugins
-from met_lab.execution.calls import Terminated
+from met_lab.execution import pipeline
 from met_lab.execution.devices import usable_gpus
-from met_lab.execution.execute import Execution, is_finished
 from met_lab.execution.full_disk import full_disk
+from met_lab.execution.script import as_comments
+from met_lab.execution.slurm_options import SlurmOptions
 from met_lab.execution.view import SweepView
-from met_lab.experiment.record import Run
+from met_lab.execution.worker import Terminated, Worker
+from met_lab.experiment.run import Run
 
 _MAX_REQUEUES_AFTER_TIMEOUT = 100
 _SECONDS_UNTIL_SLURM_KILLS = 900
@@ -32,10 +36,10 @@ class RunJob(submitit.helpers.Checkpointable):
     """submitit queues it again when it is preempted or times out; the run then resumes."""
 
     def __call__(self, run: Run, threads: int) -> None:
-        load_plugins(run.plugins.score + run.plugins.prepare + run.plugins.train)
+        load_plugins(run.plugins.all)
         gpus = [] if run.on_cpu else usable_gpus()  # Here, since the login node has other cards.
         try:
-            Execution(run, threads).carry_out(gpus[0] if gpus else None)
+            pipeline.finish(run, Worker(threads, gpus[0] if gpus else None))
         except Terminated:
             # Slurm is preempting the job and will end us too; failing now would keep it from
             # being queued again.
@@ -49,7 +53,7 @@ class _Queue:
     submitit would ask sacct, which not every cluster has, and only about the local cluster.
     """
 
-    def __init__(self, jobs: Sequence[submitit.Job], cluster: str | None) -> None:
+    def __init__(self, jobs: Sequence[submitit.Job], cluster: object) -> None:
         self._submitted = [job.job_id for job in jobs]
         self._on_cluster = [f"--clusters={cluster}"] if cluster else []
         self._held = set(self._submitted)
@@ -69,7 +73,7 @@ class _Queue:
 
 
 def _outside_the_allocation() -> dict[str, str]:
-    """A job would take the tasks, cores and memory of the one that submits it for its own."""
+    """Return the environment without the submitting job's own tasks and cores."""
     if "SLURM_JOB_ID" not in os.environ:
         return dict(os.environ)
     return {
@@ -79,38 +83,51 @@ def _outside_the_allocation() -> dict[str, str]:
     }
 
 
-def run_on_slurm(runs: Sequence[Run], threads: int, parameters: dict[str, Any]) -> dict[Path, str]:
-    """Returns the cause of each failure, by the run's folder. Ctrl-C cancels the jobs."""
+def submission_lines(
+    runs: Sequence[Run], options: SlurmOptions, plan: Iterable[str]
+) -> Iterator[str]:
+    """Yield the file that would go to sbatch, and then the run of each of its tasks."""
+    folder = runs[0].out / "slurm"
+    command = shlex.join([sys.executable, "-u", "-m", "submitit.core._submit", str(folder)])
+    parameters: dict = options.for_submitit()
+    yield _make_sbatch_string(command, folder, map_count=len(runs), **parameters)
+    yield from as_comments(plan)
+    tasks = enumerate(sorted(runs, key=lambda run: run.spec.seed))
+    yield from as_comments(f"task {number}: {run.label}" for number, run in tasks)
+
+
+def run_on_slurm(runs: Sequence[Run], options: SlurmOptions) -> dict[Path, str]:
+    """Submit the runs and follow them. Returns the cause of each failure. Ctrl-C cancels the jobs."""
     view = SweepView(runs, len(runs))  # Before any job writes to its log.
     executor = submitit.SlurmExecutor(runs[0].out / "slurm", _MAX_REQUEUES_AFTER_TIMEOUT)
-    executor.update_parameters(**parameters)
+    executor.update_parameters(**options.for_submitit())
     try:
         with mock.patch.dict(os.environ, _outside_the_allocation(), clear=True):
-            submitted = executor.map_array(RunJob(), runs, [threads] * len(runs))
+            submitted = executor.map_array(RunJob(), runs, [options.threads] * len(runs))
     except (utils.FailedJobError, utils.FailedSubmissionError) as error:
         raise InputError(f"Slurm refused the jobs: {last_line(str(error))}") from error
     jobs = list(zip(runs, submitted, strict=True))
-    queue = _Queue(submitted, parameters["additional_parameters"].get("clusters"))
+    queue = _Queue(submitted, options.sbatch.get("clusters"))
     ended_at: dict[Path, float] = {}
 
     def stage(run: Run, job: submitit.Job) -> str:
-        if is_finished(run):
+        if not pipeline.next_stage(run):
             return "done"
         if not queue.holds(job):
             waited = time.monotonic() - ended_at.setdefault(run.folder, time.monotonic())
             return "failed" if _raised(job) or waited > SECONDS_FOR_FILES_TO_APPEAR else "ending"
-        return "training" if run.log.exists() else "queued"
+        return "training" if run.folder.exists() else "queued"
 
     try:
         view.follow(lambda: {run.folder: stage(run, job) for run, job in jobs})
     except KeyboardInterrupt:
         queue.cancel()
         raise
-    return {run.folder: _cause(job) for run, job in jobs if not is_finished(run)}
+    return {run.folder: _cause(job) for run, job in jobs if pipeline.next_stage(run)}
 
 
 def _raised(job: submitit.Job) -> str | None:
-    """The message of the job's exception. In its log, srun has the last word."""
+    """Return the message of the job's exception. In its log, srun has the last word."""
     if not job.paths.result_pickle.exists():
         return None
     outcome, trace = utils.pickle_load(job.paths.result_pickle)

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from data_prep.base.errors import InputError
 
@@ -15,7 +15,7 @@ _HIDE_THE_JOBS = ("parsable", "quiet", "wait")
 
 
 def _minutes(limit: str) -> int:
-    """sbatch's M, M:S, H:M:S, D-H, D-H:M and D-H:M:S, rounded up as it does."""
+    """Read sbatch's M, M:S, H:M:S, D-H, D-H:M and D-H:M:S, rounded up as it does."""
     if limit.lower() in ("infinite", "unlimited", "-1"):
         limit = "0"
     match = re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit)
@@ -41,22 +41,32 @@ def _parsed(option: str) -> tuple[str, str | bool]:
     return match[1].replace("-", "_"), True if match[2] is None else match[2]
 
 
-def submitit_parameters(options: Sequence[str], threads: int) -> dict[str, Any]:
-    given = dict(map(_parsed, options))
-    # sbatch lets the variable override a script's own lines.
-    limit = os.environ.get("SBATCH_TIMELIMIT") or given.get("time", str(_DAY))
-    if cluster := os.environ.get("SBATCH_CLUSTERS") or given.get("clusters"):
-        # Each cluster numbers its own jobs, and submitit does not say which one took ours.
-        if cluster in (True, "all") or "," in str(cluster):
-            raise InputError("`met run` follows its jobs on one cluster; give clusters=NAME")
-        given["clusters"] = cluster
-    return {
-        "job_name": "met",
-        "cpus_per_task": threads,
-        # By this submitit tells a job that ran out of time from one that was preempted.
-        "time": _minutes("" if limit is True else str(limit)),
-        "additional_parameters": given,
-    }
+class SlurmOptions(NamedTuple):
+    threads: int
+    # By this submitit tells a job that ran out of time from one that was preempted.
+    minutes: int
+    # sbatch's options, with underscores for dashes.
+    sbatch: dict[str, str | bool]
+
+    @classmethod
+    def of(cls, options: Sequence[str], threads: int) -> "SlurmOptions":
+        given = dict(map(_parsed, options))
+        # sbatch lets these variables override a script's own lines.
+        limit = os.environ.get("SBATCH_TIMELIMIT") or given.get("time", str(_DAY))
+        if cluster := os.environ.get("SBATCH_CLUSTERS") or given.get("clusters"):
+            # Each cluster numbers its own jobs, and submitit does not say which one took ours.
+            if cluster in (True, "all") or "," in str(cluster):
+                raise InputError("`met run` follows its jobs on one cluster; give clusters=NAME")
+            given["clusters"] = cluster
+        return cls(threads, _minutes("" if limit is True else str(limit)), given)
+
+    def for_submitit(self) -> dict[str, object]:
+        return {
+            "job_name": "met",
+            "cpus_per_task": self.threads,
+            "time": self.minutes,
+            "additional_parameters": self.sbatch,
+        }
 
 
 def check_slurm() -> None:

@@ -1,126 +1,152 @@
 """All the runs of a grid: what is left to do, and where it is done."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 from data_prep.base.errors import InputError
-from met_lab.execution import devices, forking, local, preflight, processes
-from met_lab.execution.execute import is_finished
-from met_lab.execution.inputs import earlier_inputs, revision_of, with_inputs
-from met_lab.execution.slurm_options import check_slurm, submitit_parameters
-from met_lab.experiment.record import Run
-from met_lab.experiment.results import RESULT, read_result, update_metrics
+from data_prep.preparation.manifest import Manifest
+from met_lab.execution import checking, devices, forking, overview, processes, reusing
+from met_lab.execution.checking import Check
+from met_lab.execution.local import Machine, run_locally
+from met_lab.execution.pipeline import next_stage
+from met_lab.execution.programs import need_fairseq
+from met_lab.execution.slurm_options import SlurmOptions, check_slurm
+from met_lab.execution.stages import prepare
+from met_lab.execution.worker import Worker
+from met_lab.experiment.run import Run
+
+
+class Resources(NamedTuple):
+    jobs: int | None = None
+    threads: int | None = None
+    # None is this machine.
+    slurm: SlurmOptions | None = None
+    # The address of one that outlives the sweep.
+    fork_server: str | None = None
 
 
 class Outcome(NamedTuple):
     run: Run
     # With `reuse`, it may be that of the same run by other code.
     folder: Path
-    failure: str | None
+    failure: str | None = None
 
 
-def _by_other_code(run: Run) -> Path | None:
-    """The newest finished run that differs in nothing but the code of met-plugin or fairseq."""
-    found = run.folder.parent.parent.glob(f"{run.stem}*/seed{run.seed}/{RESULT}")
-    for path in sorted(found, key=lambda path: -path.stat().st_mtime):
-        try:
-            theirs = read_result(path).identity
-        except InputError:
-            continue
-        if (theirs.plugins, theirs.files) == (run.identity.plugins, run.identity.files):
-            return path.parent
-    return None
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
-class Resources(NamedTuple):
-    jobs: int | None = None
-    threads: int | None = None
-    # sbatch's options, or None for this machine.
-    slurm: Sequence[str] | None = None
-    # A fork server that outlives the sweep.
-    server: str | None = None
-
-    def checked(self) -> "Resources":
-        if any(count is not None and count < 1 for count in (self.jobs, self.threads)):
-            raise InputError("--jobs and --threads must be 1 or more")
-        if self.slurm is not None:
-            submitit_parameters(self.slurm, 1)
-            check_slurm()
-        return self
+def check_programs(runs: Sequence[Run], resources: Resources) -> None:
+    """Refuse runs that need a program which is not installed."""
+    if resources.slurm:
+        check_slurm()
+    if not all(run.spec.is_prompted for run in runs):
+        need_fairseq()
 
 
-def carry_out(runs: Sequence[Run], resources: Resources, reuse: bool = False) -> list[Outcome]:
-    for run in runs:
-        revision_of(run)  # Before any data is prepared.
-    unfinished = [run for run in runs if not (run.folder / RESULT).exists()]
-    older = {run.folder: old for run in unfinished if (old := _by_other_code(run))}
-    reused = older if reuse else {}
-    for run in (run for run in unfinished if run.folder in reused):
-        update_metrics(read_result(reused[run.folder] / RESULT), run.scorers)
-    if older:
-        advice = "their results are taken" if reuse else "--reuse takes those results instead"
-        note = f"{len(older)} of the runs have run before with other code of met-plugin; {advice}"
-        print(f"note: {note}", file=sys.stderr)
-    # All first seeds come first, so that a table fills evenly.
-    ours = [run for run in sorted(runs, key=lambda run: run.seed) if run.folder not in reused]
-    # It imports fairseq while the data is prepared.
-    needs_one = not resources.server and not all(run.is_prompted for run in ours)
-    is_pretrained = any(run.options.train.get("--arch") == "pretrained" for run in ours)
-    with forking.server(is_pretrained) if needs_one else nullcontext(resources.server) as server:
-        pending, untrained = _left_to_do(ours, resources, len(runs))
-        failures = _do(pending, untrained, resources, len(runs), server) if pending else {}
-    return [Outcome(r, reused.get(r.folder, r.folder), failures.get(r.folder)) for r in runs]
-
-
-def _left_to_do(
-    runs: Sequence[Run], resources: Resources, total: int
-) -> tuple[list[Run], list[Run]]:
-    """The unfinished runs, and those of them that must train. Only prepared data can tell."""
-    is_login_node = resources.slurm is not None
-    preflight.prepare_data(runs, resources.jobs or (1 if is_login_node else processes.core_count()))
-    pending = [run for run in map(with_inputs, runs) if not is_finished(run)]
-    untrained = [r for r in pending if earlier_inputs(r) or not (r.folder / RESULT).exists()]
-    counts = f"{len(untrained)} to do, {total - len(pending)} finished before"
-    if rescored := len(pending) - len(untrained):
-        counts += f", {rescored} to score again"
-    print(f"runs: {counts}", file=sys.stderr)
-    return pending, untrained
-
-
-def _needs_a_trial(runs: Sequence[Run]) -> bool:
-    """A lone cell's training fails as soon as a trial would, but its decoding comes last."""
-    own_search = any(run.options.generate.keys() & run.overrides.keys() for run in runs)
-    # The trial also downloads the model, which a node may be unable to.
-    downloads = any(run.inputs.revision for run in runs)
-    # And it warns of a want of negatives.
-    is_met = any("--met-negatives" in run.options.train for run in runs)
-    return own_search or downloads or is_met or len({run.folder.parent for run in runs}) > 1
-
-
-def _do(
-    pending: Sequence[Run],
-    untrained: Sequence[Run],
+def carry_out(
+    runs: Sequence[Run],
     resources: Resources,
-    total: int,
-    server: str | None,
-) -> dict[Path, str]:
-    jobs, threads, slurm, _ = resources
-    is_for_cpus = slurm is not None or all(run.on_cpu for run in pending)
+    reuse: bool = False,
+    published: overview.Published | None = None,
+) -> list[Outcome]:
+    """Do what is left of the runs. With `published`, their plan is printed first."""
+    reused = reusing.earlier_runs(runs, reuse)
+    # All first seeds come first, so that a table fills evenly.
+    ours = sorted((run for run in runs if run.folder not in reused), key=lambda r: r.spec.seed)
+    if published:
+        _say("\n".join(overview.row_lines(runs, published)))
+    with ExitStack() as stack:
+        if not (resources.fork_server or all(run.spec.is_prompted for run in ours)):
+            # It imports fairseq while the data is prepared.
+            server = forking.server(any(run.spec.pretrained for run in ours))
+            resources = resources._replace(fork_server=stack.enter_context(server))
+        ours = _with_prepared_data(ours, resources)
+        failures = _finish(ours, resources, len(runs), shows_a_plan=bool(published))
+    outcomes = {run.folder: Outcome(run, run.folder, failures.get(run.folder)) for run in ours}
+    return [outcomes.get(run.folder) or Outcome(run, reused[run.folder]) for run in runs]
+
+
+def _with_prepared_data(runs: Sequence[Run], resources: Resources) -> list[Run]:
+    """Prepare all the data side by side, and return the runs with their inputs."""
+    revisions = [prepare.pinned_revision(run) for run in runs]
+    by_folder = {run.data_folder: run for run in runs}
+    new = [folder for folder in by_folder if not folder.exists()]
+    stop = threading.Event()
+    manifests: dict[Path, Manifest] = {}
+    # A cluster's login node is shared.
+    jobs = resources.jobs or (1 if resources.slurm else processes.core_count())
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            work = {
+                pool.submit(prepare.prepare, run, Worker(stop=stop)): folder
+                for folder, run in by_folder.items()
+            }
+            for done in as_completed(work):
+                manifests[work[done]] = done.result()
+        finally:
+            stop.set()
+    notes = [f"note: {text}" for folder in new for text in manifests[folder].notes]
+    warnings = [f"warning: {each.text}" for folder in new for each in manifests[folder].notices]
+    for line in dict.fromkeys(notes + warnings):
+        _say(line)
+    pairs = zip(runs, revisions, strict=True)
+    return [prepare.with_inputs(run, manifests[run.data_folder], pin) for run, pin in pairs]
+
+
+def _machine(pending: Sequence[Run], resources: Resources, total: int) -> Machine:
+    is_for_cpus = resources.slurm or all(run.on_cpu for run in pending)
     gpus = [] if is_for_cpus else devices.usable_gpus()
-    shares_gpus = bool(gpus) and len(untrained) > 1
-    gpu_bytes = {}
-    trained = [run for run in untrained if not run.is_prompted]
-    if trained and (shares_gpus or _needs_a_trial(trained)):
-        gpu_bytes = preflight.try_cells(trained, server, shares_gpus)
-    if slurm is not None:
+    cores = 1 if resources.slurm else processes.core_count()
+    threads = resources.threads or processes.users_thread_count()
+    jobs = resources.jobs or max(1, cores // (threads or 1), len(gpus))
+    # By all runs, and not the pending ones: the number of threads changes the last bits of sums.
+    return Machine(jobs, threads or max(1, cores // min(jobs, total)), gpus, resources.fork_server)
+
+
+def _refusals(runs: Sequence[Run], checks: Mapping[Path, Check]) -> dict[Path, str]:
+    """Return the trials of `met tune` that fairseq refuses. Any other such run ends the sweep."""
+    refusals = {}
+    for run in runs:
+        if refusal := checks[run.folder.parent].refusal:
+            if not run.is_a_trial:
+                raise InputError(f"{run.name}: {refusal}")
+            refusals[run.folder] = refusal
+    warnings = ((run.name, checks[run.folder.parent].warning) for run in runs)
+    for name, warning in dict.fromkeys(warnings):
+        if warning:
+            _say(f"warning: {name}: {warning}")
+    return refusals
+
+
+def _finish(
+    runs: Sequence[Run], resources: Resources, total: int, shows_a_plan: bool
+) -> dict[Path, str]:
+    """Finish the runs. Returns the cause of each failure, by the run's folder."""
+    left = [(run, stage) for run in runs if (stage := next_stage(run))]
+    _say(overview.count_line([stage for _, stage in left], total))
+    if not left:
+        return {}
+    machine = _machine([run for run, _ in left], resources, total)
+    unchecked = [run for run, stage in left if stage in ("training", "decoding")]
+    untrained = [run for run, stage in left if stage == "training"]
+    # The check runs on the CPU, whose speed says nothing of a GPU or of a cluster's nodes.
+    timed = shows_a_plan and bool(untrained) and not (machine.gpus or resources.slurm)
+    checks = {}
+    if unchecked:
+        worker = Worker(machine.threads, fork_server=machine.fork_server)
+        checks = checking.check_rows(unchecked, worker, bool(machine.gpus), timed)
+    refusals = _refusals(unchecked, checks)
+    if timed and (estimate := overview.time_line(untrained, checks, machine.jobs)):
+        _say(estimate)
+    pending = [run for run, _ in left if run.folder not in refusals]
+    if resources.slurm and pending:
         from met_lab.execution.slurm import run_on_slurm
 
-        return run_on_slurm(pending, threads or 1, submitit_parameters(slurm, threads or 1))
-    cores, threads = processes.core_count(), threads or processes.users_thread_count()
-    jobs = jobs or max(1, cores // (threads or 1), len(gpus))
-    # By all runs, not the pending ones: the thread count changes the last bits of sums.
-    threads = threads or max(1, cores // min(jobs, total))
-    return local.run_locally(pending, jobs, threads, gpus, gpu_bytes, server)
+        return refusals | run_on_slurm(pending, resources.slurm)
+    return refusals | run_locally(pending, machine, checks)

@@ -11,10 +11,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from met_lab.execution.stages.train import finished_training
 from met_lab.execution.training_log import TrainingLog
-from met_lab.execution.trials import read_dev_score
-from met_lab.experiment.record import Run
 from met_lab.experiment.results import RESULT, read_result
+from met_lab.experiment.run import Run
 from met_lab.prompting.replies import REPLIES
 
 REFRESH_SECONDS = 0.25
@@ -27,30 +27,29 @@ Stages = Mapping[Path, str]
 
 class SweepView:
     def __init__(self, runs: Sequence[Run], jobs: int) -> None:
-        self._runs, self._jobs = {run.folder: run for run in runs}, jobs
+        self._runs = {run.folder: run for run in runs}
+        self._jobs = jobs
         self._logs = {folder: TrainingLog(run).read_on() for folder, run in self._runs.items()}
-        self._devices_told = {folder: len(log.given_devices) for folder, log in self._logs.items()}
         self._console = Console(
             stderr=True, highlight=False, markup=False, emoji=False, force_jupyter=False
         )
-        self._announced: set[Path] = set()
+        self._ended: set[Path] = set()
 
     def follow(self, poll: Callable[[], Stages]) -> None:
         """Show progress until every run has ended."""
-        next_lines = 0.0
+        next_lines = time.monotonic() + _SECONDS_BETWEEN_LINES
         with Live(console=self._console, auto_refresh=False, transient=True) as live:
             while True:
                 stages = poll()
                 for folder, stage in stages.items():
-                    if stage != "queued" and folder not in self._announced:
-                        self._read_log(folder)
-                self._announce_ends(stages)
-                active = [f for f, stage in stages.items() if stage not in ("queued", *ENDED)]
-                if len(self._announced) == len(stages):
+                    if stage != "queued" and folder not in self._ended:
+                        self._announce(folder, stage)
+                if len(self._ended) == len(stages):
                     return
+                active = [f for f, stage in stages.items() if stage not in ("queued", *ENDED)]
                 if self._console.is_terminal:
                     live.update(self._table(stages, active), refresh=True)
-                elif active and time.monotonic() >= next_lines:
+                elif time.monotonic() >= next_lines:
                     next_lines = time.monotonic() + _SECONDS_BETWEEN_LINES
                     for folder in active:
                         details = "  ".join(filter(None, self._details(folder, stages[folder])))
@@ -60,47 +59,53 @@ class SweepView:
     def _print(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
-    def _read_log(self, folder: Path) -> None:
-        devices = self._logs[folder].read_on().given_devices
-        for device in devices[self._devices_told[folder] :]:
-            self._print(f"{self._runs[folder].label}: on {device}")
-        self._devices_told[folder] = len(devices)
-
-    def _announce_ends(self, stages: Stages) -> None:
-        for folder, stage in stages.items():
-            if stage in ENDED and folder not in self._announced:
-                self._announced.add(folder)
-                if stage == "done" and (score := read_dev_score(self._runs[folder])):
-                    stage = f"{'stopped' if score.was_stopped else 'done'}, dev {score.score:.2f}"
-                elif stage == "done":
-                    stage = f"done, test {read_result(folder / RESULT).score:.2f}"
-                count = f"[{len(self._announced)}/{len(stages)}]"
-                self._print(f"{count} {self._runs[folder].label}: {stage}")
+    def _announce(self, folder: Path, stage: str) -> None:
+        """Print the GPU on which a run has begun to train, and how it has ended."""
+        run = self._runs[folder]
+        log = self._logs[folder]
+        known = len(log.devices)
+        for gpu in filter(None, log.read_on().devices[known:]):
+            self._print(f"{run.label}: on {gpu}")
+        if stage in ENDED:
+            self._ended.add(folder)
+            ending = _ending(run) if stage == "done" else stage
+            self._print(f"[{len(self._ended)}/{len(self._runs)}] {run.label}: {ending}")
 
     def _details(self, folder: Path, stage: str) -> list[str]:
-        if self._runs[folder].is_prompted:
-            replies = (folder / REPLIES).read_bytes() if (folder / REPLIES).exists() else b""
-            return [stage, f"{len(replies.splitlines()):,} replies"]
-        log, total = self._logs[folder], self._runs[folder].updates
-        watched = "dev" if self._runs[folder].has_dev_set else "train"
-        dev = f"{watched} {log.dev[max(log.dev)]:.1f}" if log.dev else ""
-        left = (
-            _time_left(total - log.updates, log.updates_per_second) if stage == "training" else ""
-        )
-        return [stage, f"{log.updates:,}/{total:,}", dev, left]
+        run = self._runs[folder]
+        if run.spec.is_prompted:
+            path = run.outputs_folder / REPLIES
+            replies = path.read_bytes().count(b"\n") if path.exists() else 0
+            return [stage, f"{replies:,} replies"]
+        log = self._logs[folder]
+        watched = "dev" if run.prepare.has_dev_set else "train"
+        score = f"{watched} {log.dev[max(log.dev)]:.1f}" if log.dev else ""
+        left = _time_left(run.spec.updates - log.updates, log.updates_per_second)
+        updates = f"{log.updates:,}/{run.spec.updates:,}"
+        return [stage, updates, score, left if stage == "training" else ""]
 
     def _table(self, stages: Stages, active: Sequence[Path]) -> Group:
         table = Table.grid(padding=(0, 2))
         for folder in active:
             run = self._runs[folder]
-            bar = ProgressBar(run.updates or None, self._logs[folder].updates, width=12)
+            bar = ProgressBar(run.spec.updates or None, self._logs[folder].updates, width=12)
             table.add_row(Text(run.label), bar, *self._details(folder, stages[folder]))
         pending = [folder for folder, stage in stages.items() if stage not in ENDED]
-        updates = sum(self._runs[f].updates - self._logs[f].updates for f in pending)
+        updates = sum(self._runs[f].spec.updates - self._logs[f].updates for f in pending)
         rates = [rate for log in self._logs.values() if (rate := log.updates_per_second)]
         pace = min(self._jobs, len(pending)) * sum(rates) / len(rates) if rates else 0
         summary = f"{len(stages) - len(pending)} of {len(stages)} runs ended"
         return Group(table, Text(f"{summary}  {_time_left(updates, pace)}"))
+
+
+def _ending(run: Run) -> str:
+    if not run.ends_with_training:
+        subset = "dev" if run.is_a_trial else "test"
+        return f"done, {subset} {read_result(run.folder / RESULT).score:.2f}"
+    training = finished_training(run)
+    assert training
+    best = max(training.curves[f"dev_{run.spec.selection_metric}"].values(), default=0)
+    return f"{'stopped' if training.was_stopped else 'done'}, dev {best:.2f}"
 
 
 def _time_left(updates: int, per_second: float) -> str:

@@ -1,1 +1,1 @@
-"""What a run is: from recipes and rules, through its record, to its result."""
+"""What a run is: from a recipe's cells, through its spec, to its result."""

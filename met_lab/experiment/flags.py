@@ -2,118 +2,123 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+
+from pydantic_core import to_json
 
 from data_prep.base.errors import InputError
 
-Flags = dict[str, Any]
+# True is a flag alone. False and None leave the flag out.
+Value = bool | int | float | str | None
+Flags = dict[str, Value]
 
-_COUNT, _NUMBER = r"[1-9]\d*", r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-# With the values that each takes.
-_GENERATE = {
+_COUNT = r"[1-9]\d*"
+_NUMBER = r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# The flags of the search, with the values that each takes.
+SEARCH_FLAGS = {
     "--beam": _COUNT,
     "--max-len-a": _NUMBER,
     "--max-len-b": r"\d+",
     "--max-output-length": _COUNT,
     "--lenpen": _NUMBER,
 }
-_TAKING_LISTS = ("--adam-betas", "--adamax-betas", "--adafactor-eps", "--update-freq")
 _FOR_BOTH = ("--cpu", "--task", "--max-source-positions", "--max-target-positions")
+_TAKING_LISTS = ("--adam-betas", "--adamax-betas", "--adafactor-eps", "--update-freq")
+_TAKING_NAMES = ("--met-loss", "--met-negatives", "--retrieve")
 # `met run` relies on its own values of these.
 _RESERVED = """--seed --save-dir --log-format --restore-file --no-save --no-last-checkpoints
     --no-save-optimizer-state --reset-optimizer --reset-dataloader --reset-meters
     --reset-lr-scheduler --disable-validation --train-subset --valid-subset
     --best-checkpoint-metric --checkpoint-suffix --distributed-world-size --path --gen-subset
-    --scoring --results-path --quiet --score-reference --prefix-size"""
+    --scoring --results-path --quiet --score-reference --prefix-size --met-decoder --met-network"""
 _SHARE_OF_UPDATES = re.compile(r"(\d+(?:\.\d+)?)% of updates")
 
 
-def check_flag(flag: object) -> None:
+def is_set(value: object) -> bool:
+    return value is not None and value is not False
+
+
+def as_value(value: object) -> Value:
+    """Return any option's value as `Flags` can hold it."""
+    if isinstance(value, bool | int | float | str | None):
+        return value
+    return str(value) if isinstance(value, Path) else to_json(value).decode()
+
+
+def checked_flag(flag: object, value: object) -> Value:
+    """Return the value as `Flags` hold it. Refuse what would fail only after training."""
     if not (isinstance(flag, str) and flag.startswith("--")):
         raise InputError(f"fairseq's flags begin with --, and {flag!r} does not")
     if flag in _RESERVED.split():
         raise InputError(f"`met run` manages {flag} itself; --dry-run prints a script to edit")
+    if flag in SEARCH_FLAGS and is_set(value) and not re.fullmatch(SEARCH_FLAGS[flag], str(value)):
+        raise InputError(f"{flag} cannot be {value}")
+    if flag == "--max-update" and not re.fullmatch(_COUNT, str(value)):
+        raise InputError(f"--max-update must be a whole number above 0, not {value}")
+    return value if isinstance(value, bool | int | float | None) else str(value)
 
 
-def by_stage(flags: Mapping[str, Any]) -> dict[str, Flags]:
-    """Each flag goes to the command that takes it."""
-    return {
-        "train": {flag: value for flag, value in flags.items() if flag not in _GENERATE},
-        "generate": {flag: v for flag, v in flags.items() if flag in (*_GENERATE, *_FOR_BOTH)},
-    }
+def for_training(flags: Flags) -> Flags:
+    return {flag: value for flag, value in flags.items() if flag not in SEARCH_FLAGS}
 
 
-def check_search(flags: Flags) -> None:
-    """fairseq would refuse these only after all the training."""
-    for flag, pattern in _GENERATE.items():
-        value = flags.get(flag)
-        if value is not None and value is not False and not re.fullmatch(pattern, str(value)):
-            raise InputError(f"{flag} cannot be {value}")
-
-
-def trains(flags: Mapping[str, Any]) -> bool:
-    """A prompted model is the only one without an architecture."""
-    return "--arch" in flags or "--max-update" in flags
+def for_decoding(flags: Flags) -> Flags:
+    return {flag: value for flag, value in flags.items() if flag in (*SEARCH_FLAGS, *_FOR_BOTH)}
 
 
 def with_shares_resolved(flags: Flags) -> Flags:
-    """Turn values like `10% of updates` into numbers, so a schedule follows --max-update."""
-    if not trains(flags):
-        return flags
-    updates = str(flags.get("--max-update"))
-    if not updates.isdecimal() or not int(updates):
-        raise InputError(f"--max-update must be a whole number above 0, not {updates}")
-
-    def resolved(value: Any) -> Any:
-        share = _SHARE_OF_UPDATES.fullmatch(str(value))
-        return max(1, round(float(share[1]) / 100 * int(updates))) if share else value
-
-    return {flag: resolved(value) for flag, value in flags.items()}
+    """Turn values like `10% of updates` into numbers, so that a schedule follows --max-update."""
+    resolved = dict(flags)
+    for flag, value in flags.items():
+        if share := _SHARE_OF_UPDATES.fullmatch(str(value)):
+            updates = int(str(flags["--max-update"]))
+            resolved[flag] = max(1, round(float(share[1]) / 100 * updates))
+    return resolved
 
 
-def same_value(first: Any, second: Any) -> bool:
-    """As fairseq would read them."""
-    if all(re.fullmatch(_NUMBER, str(value)) for value in (first, second)):
-        return float(first) == float(second)
-    return str(first) == str(second)
+def comparable(value: object) -> float | str | None:
+    """Return the value as fairseq would read it, so that `4e-3` equals 0.004."""
+    if not is_set(value):
+        return None
+    return float(str(value)) if re.fullmatch(_NUMBER, str(value)) else str(value)
+
+
+def canonical(flags: Flags) -> list[tuple[str, float | str | None]]:
+    """Return a list that is the same for all flags that make the same command."""
+    return [(flag, comparable(flags[flag])) for flag in sorted(flags) if is_set(flags[flag])]
 
 
 def _is_an_axis(flag: str, value: str) -> bool:
     if "," not in value or flag in _TAKING_LISTS:
         return False
-    are_numbers = all(re.fullmatch(_NUMBER, part) for part in value.split(","))
-    return are_numbers or flag in ("--met-loss", "--met-negatives", "--retrieve")
+    return flag in _TAKING_NAMES or all(re.fullmatch(_NUMBER, part) for part in value.split(","))
 
 
-def parse_flags(words: Sequence[str]) -> Flags:
-    """`--lr 1e-3 --fp16` as a mapping. `--lr 1e-3,3e-3` is a list, and `--lr=1e-3,3e-3` is not."""
-    flags: Flags = {}
+def parse_flags(words: Sequence[str]) -> dict[str, str | bool | list[str]]:
+    """Read `--lr 1e-3 --fp16`. `--lr 1e-3,3e-3` gives a list, and `--lr=1e-3,3e-3` does not."""
+    flags: dict[str, str | bool | list[str]] = {}
+    flag = ""
     for word in words:
         if word.startswith("--"):
             flag, has_value, value = word.partition("=")
-            flags.pop(flag, None)
             flags[flag] = value if has_value else True
-        elif flags and flags[last := next(reversed(flags))] is True:
-            flags[last] = word.split(",") if _is_an_axis(last, word) else word
+        elif flags.get(flag) is True:
+            flags[flag] = word.split(",") if _is_an_axis(flag, word) else word
         else:
             raise InputError(f"{word!r} follows no flag; fairseq's flags go after a lone --")
     return flags
 
 
-def as_words(flags: Mapping[str, Any]) -> list[str]:
-    """True is a flag alone; false and null leave the flag out."""
+def as_words(flags: Mapping[str, object]) -> list[str]:
+    """Return the flags as the words of a command."""
     words = []
     for flag, value in flags.items():
-        if value is not None and value is not False:
+        if is_set(value):
             words += [flag] if value is True else [flag, str(value)]
     return words
 
 
-def as_label(options: Mapping[str, Any]) -> str:
-    """For people, who must also see what was turned off."""
-    return " ".join(as_words({k: "off" if v is False else v for k, v in options.items()}))
-
-
-def canonical(flags: Mapping[str, Any]) -> list[list[str]]:
-    """The same for flags that make the same command, in any order."""
-    return sorted(words for flag, value in flags.items() if (words := as_words({flag: value})))
+def as_label(options: Mapping[str, object]) -> str:
+    """Return the options as text for people, who must also see what was turned off."""
+    shown = {name: "off" if value is False else value for name, value in options.items()}
+    return " ".join(as_words(shown))

@@ -1,142 +1,185 @@
-"""From a setting to its flags: the preset, the model, the method, the user's rules, its own."""
+"""From a cell to its model, its method and its flags.
 
-from collections.abc import Iterator, Mapping, Sequence
+The flags are merged in this order: the preset, the model, the method, the user's rules, the cell.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import TypeVar
 
+from data_prep.base.errors import InputError
+from data_prep.base.networks import NETWORK_FLAG, NETWORKS
 from data_prep.metrics import EXACT_MATCH
 from data_prep.preparation.options import metric_of
 from data_prep.sampling.negatives import DEFAULT_RULE
-from met_lab.experiment.choices import METHODS, MODELS, PROMPTED, draws_negatives, method_of
-from met_lab.experiment.flags import Flags, by_stage, same_value
-from met_lab.experiment.presets import preset_of, shipped
-from met_lab.experiment.recipes import LABELS, RUN_AXES, Cell, overridden
-from met_lab.experiment.rules import STAGES, Rule, Stages
+from met_lab.experiment import presets
+from met_lab.experiment.cells import Cell, replaced_by
+from met_lab.experiment.choices import METHODS, MODELS, new_method, new_model
+from met_lab.experiment.flags import Flags, comparable, for_decoding, for_training
+from met_lab.experiment.plugin_code import declared_flags
+from met_lab.experiment.rules import Rule, Settings
+from met_lab.experiment.spec import BASELINE, PROMPTED, Method, Model
+from met_lab.experiment.yaml_files import blamed_on
 from met_lab.prompting import settings as prompting
 
 _FREEZE = "--decoder-freeze-embed"
-# The flags on the right go when their owner gets another kind of value, since they suit no other.
-_OWNED = [
+# The flags on the right are dropped when the one on the left gets a value of another kind.
+_DEPENDENT_FLAGS = [
     ("--task", "met_translation scan cogs", "--length-pool"),
     ("--arch", "embedding_attention_lstm*", _FREEZE),
     ("--optimizer", "adam", "--adam-betas --adam-eps --source-embed-pace --output-pace"),
     ("--lr-scheduler", "tri_stage", "--warmup-steps --hold-steps --decay-steps --final-lr-scale"),
 ]
 # Mostly the last fifth of training. With fairseq's defaults, a short run's would be its start.
-_AVERAGE = {
+_AVERAGING: Flags = {
     "--ema-start-update": "20% of updates",
     "--ema-update-freq": "1% of updates",
     "--ema-decay": 0.9,
 }
-_COMMAND_LINE, _IMPLIED = "your options", "implied by the others"
+
+Choice = TypeVar("Choice", Model, Method)
 
 
-class Layer(NamedTuple):
-    stages: Stages
-    origin: str
-    # The file and line of each of its values, if the user wrote them in one.
-    places: Mapping[str, str] = {}
+@dataclass
+class Resolved:
+    model: Model
+    method: Method
+    preset: str
+    prepare: dict[str, object] = field(default_factory=dict)
+    train: Flags = field(default_factory=dict)
+    generate: Flags = field(default_factory=dict)
+    # What the user's rules changed.
+    by_rules: dict[str, object] = field(default_factory=dict)
+    # Where each value came from; and its file and line, if the user wrote it in one.
+    origins: dict[str, str] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)
+
+    def add(self, settings: Settings, origin: str, places: Mapping[str, str] = {}) -> None:
+        self._drop_useless_flags(settings)
+        kept = {k: v for k, v in self.prepare.items() if not replaced_by(settings.prepare, k)}
+        self.prepare = kept | dict(settings.prepare)
+        self.train |= settings.train
+        self.generate |= settings.generate
+        for name in (*settings.prepare, *settings.train, *settings.generate):
+            self.origins[name] = places.get(name, origin)
+            self.by_rules.pop(name, None)
+            self.places.pop(name, None)
+            if name in places:
+                self.places[name] = places[name]
+        self.by_rules = {
+            k: v for k, v in self.by_rules.items() if not replaced_by(settings.prepare, k)
+        }
+
+    def add_rule(self, rule: Rule) -> None:
+        changed = {}
+        for now, new in zip((self.prepare, self.train, self.generate), rule.settings, strict=True):
+            for name, value in new.items():
+                if name in self.by_rules or comparable(value) != comparable(now.get(name)):
+                    changed[name] = False if value is None else value
+        self.add(rule.settings, "your rules", rule.places)
+        self.by_rules |= changed
+
+    def _drop_useless_flags(self, new: Settings) -> None:
+        """Drop the earlier flags that the new ones leave without a use."""
+        for flag, kinds, dependent in _DEPENDENT_FLAGS:
+            value = str(new.train.get(flag))
+            if flag in new.train and not any(fnmatchcase(value, kind) for kind in kinds.split()):
+                self.train = {k: v for k, v in self.train.items() if k not in dependent.split()}
+        if new.train.get("--tie-output-embeddings") and _FREEZE not in self.places:
+            self.train.pop(_FREEZE, None)  # Or the output would not learn.
+        if "--max-output-length" in new.generate:  # These two would override it.
+            self.generate.pop("--max-len-a", None)
+            self.generate.pop("--max-len-b", None)
 
 
-class Resolved(NamedTuple):
-    stages: Stages
-    # Where each value came from; and of those, the ones that an error should point to.
-    origins: dict[str, str]
-    places: dict[str, str]
+def _by_stage(flags: Flags, prepare: Mapping[str, object] = {}) -> Settings:
+    return Settings(prepare, for_training(flags), for_decoding(flags))
 
 
-def _layers(cell: Cell, rules: Sequence[Rule]) -> Iterator[Layer]:
-    setting = cell.setting
-    preset = preset_of(setting)
-    yield Layer(preset.stages, f"the preset {preset.name}")
-    yield from (
-        Layer(rule.stages, "the benchmark") for rule in shipped().needs if rule.fits(setting)
+def _flags_of(rules: Sequence[Rule]) -> Flags:
+    return {flag: value for rule in rules for flag, value in rule.settings.train.items()}
+
+
+def _with_declared_flags(choice: Choice) -> Choice:
+    """Add to its own flags those that it sets and that a plugin's dataclass declares."""
+    declared = (choice.flags.keys() & declared_flags()) - presets.general_flags()
+    return choice.model_copy(update={"own_flags": tuple(sorted({*choice.own_flags, *declared}))})
+
+
+def _find_model(cell: Cell, rules: Sequence[Rule]) -> Model:
+    name = cell.model
+    if name in MODELS and name in NETWORKS:
+        raise InputError(f"{name!r} names both a model and a network; rename one")
+    if name in NETWORKS:
+        return new_model(name, {NETWORK_FLAG: name}, NETWORKS[name].like)
+    defining = [rule for rule in rules if name in rule.when.get("model", ())]
+    model = MODELS.get(name) or new_model(name, _flags_of(defining), like=None)
+    # Another architecture must not run under this model's name.
+    arch = (_flags_of(rules) | cell.flags).get("--arch")
+    usual = [preset.settings.train.get("--arch") for preset in presets.presets_for(model.like)]
+    if arch and arch not in ([model.flags["--arch"]] if "--arch" in model.flags else usual):
+        return new_model(str(arch), model.flags | {"--arch": arch}, model.like)
+    return model
+
+
+def _find_method(cell: Cell, rules: Sequence[Rule]) -> Method:
+    defining = [rule for rule in rules if cell.method in rule.when.get("method", ())]
+    method = METHODS.get(cell.method) or new_method(cell.method, _flags_of(defining))
+    # Nor must another criterion run under this method's name.
+    criterion = (_flags_of(rules) | cell.flags).get("--criterion")
+    if criterion in (None, method.flags["--criterion"]):
+        return method
+    if criterion == METHODS[BASELINE].flags["--criterion"]:
+        return METHODS[BASELINE]
+    return new_method(str(criterion), method.flags | {"--criterion": criterion})
+
+
+def _implied(resolved: Resolved) -> Settings:
+    """Return the flags that follow from the others."""
+    train: Flags = {}
+    metric = resolved.prepare.get("select_by") or metric_of(resolved.prepare)
+    if metric != EXACT_MATCH:
+        train["--best-checkpoint-metric"] = str(metric)
+    if resolved.train.get("--store-ema") and "--ema-decay" not in resolved.train:
+        train |= _AVERAGING
+    weight = comparable(resolved.train.get("--met-weight", 1))
+    if "--met-negatives" in resolved.method.own_flags and weight:
+        train["--met-negatives"] = DEFAULT_RULE
+    generate: Flags = {}
+    if resolved.train.get("--lexicon-copy"):
+        generate["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
+    return Settings(
+        train={flag: value for flag, value in train.items() if flag not in resolved.train},
+        generate={flag: value for flag, value in generate.items() if flag not in resolved.generate},
     )
-    for registry in (MODELS, METHODS):
-        name = setting[registry.kind]
-        flags, origin = registry.get(name, {}), f"the {registry.kind} {name!r}"
-        yield Layer(
-            by_stage(flags),
-            origin,
-            dict.fromkeys(flags if name in registry.origins else (), origin),
-        )
-    yield from (
-        Layer(rule.stages, "your rules", rule.places) for rule in rules if rule.fits(setting)
-    )
-    flags = {name: value for name, value in setting.items() if name.startswith("--")}
-    options = {k: v for k, v in setting.items() if k not in (*flags, *RUN_AXES, *LABELS)}
-    yield Layer(by_stage(flags) | {"prepare": options}, _COMMAND_LINE, cell.places)
-
-
-def _shed(stages: Stages, layer: Layer, user_freezes: bool) -> None:
-    """Drop the earlier flags that this layer leaves without a use."""
-    train = layer.stages.get("train", {})
-    for owner, kinds, owned in _OWNED:
-        if owner in train and not any(fnmatchcase(str(train[owner]), k) for k in kinds.split()):
-            for flag in owned.split():
-                stages["train"].pop(flag, None)
-    if train.get("--tie-output-embeddings") and not user_freezes:
-        stages["train"].pop(_FREEZE, None)  # Or the output would not learn.
-    if "--max-output-length" in layer.stages.get("generate", {}):  # These two would override it.
-        stages["generate"].pop("--max-len-a", None)
-        stages["generate"].pop("--max-len-b", None)
-
-
-def _implied(train: Flags, prepare: Flags) -> Stages:
-    implied: Stages = {"train": {}, "generate": {}}
-    if (metric := prepare.get("select_by") or metric_of(prepare)) != EXACT_MATCH:
-        implied["train"]["--best-checkpoint-metric"] = metric
-    if train.get("--lexicon-copy"):
-        implied["generate"]["--print-alignment"] = "hard"  # It tells which word an <unk> copies.
-    if train.get("--store-ema") and "--ema-decay" not in train:
-        implied["train"] |= _AVERAGE
-    if draws_negatives(train):
-        implied["train"]["--met-negatives"] = DEFAULT_RULE
-    return implied
 
 
 def resolve(cell: Cell, rules: Sequence[Rule]) -> Resolved:
-    stages, origins, places = Resolved({stage: {} for stage in STAGES}, {}, {})
-    for layer in _layers(cell, rules):
-        _shed(stages, layer, user_freezes=_FREEZE in places)
-        for stage, given in layer.stages.items():
-            # `--lr 4e-3` must not make another run than the preset's 0.004.
-            same = {
-                k: v for k, v in stages[stage].items() if k in given and same_value(v, given[k])
-            }
-            stages[stage] = overridden(stages[stage], given) | same
-            for name in given:
-                origins[name] = layer.places.get(name, layer.origin)
-                places.pop(name, None)
-                if name in layer.places:
-                    places[name] = layer.places[name]
-    for stage, flags in _implied(stages["train"], stages["prepare"]).items():
-        for flag in (flag for flag in flags if flag not in stages[stage]):
-            stages[stage][flag], origins[flag] = flags[flag], _IMPLIED
-    if cell.setting["model"] == PROMPTED:
-        stages["train"] = {k: v for k, v in stages["train"].items() if k in prompting.FLAGS}
-        stages["generate"] = {}
-    return Resolved(stages, origins, places)
+    rules = [rule for rule in rules if rule.fits(cell)]
+    model = _with_declared_flags(_find_model(cell, rules))
+    method = _with_declared_flags(_find_method(cell, rules))
+    # To our own presets and rules, a model is the one that it is like.
+    as_built_in = replace(cell, model=model.like or "", flags=model.flags | cell.flags)
+    if cell.preset:
+        with blamed_on(cell.places.get("preset")):
+            preset = presets.checked_preset(cell.preset, model, cell.size)
+    else:
+        preset = presets.default_preset(as_built_in)
 
-
-def method_flags(method: str, rules: Sequence[Rule]) -> Flags:
-    """A user's rule defines only a method that is not registered."""
-    if method in METHODS:
-        return METHODS[method]
-    own = (rule for rule in rules if rule.when == {"method": [method]})
-    return {flag: value for rule in own for flag, value in rule.stages["train"].items()}
-
-
-def names_of_what_runs(cell: Cell, rules: Sequence[Rule], train: Flags) -> dict[str, str]:
-    """Another --criterion or --arch must not run under the name that was asked for."""
-    model, method = cell.setting["model"], cell.setting["method"]
-    meant = method_flags(method, rules)
-    if "--criterion" in meant and method_of(meant) != method_of(train):
-        method = method_of(train)
-    arch = train.get("--arch", model)
-    presets = shipped().presets.values()
-    owners = [name for p in presets if p.stages["train"].get("--arch") == arch for name in p.models]
-    owners += [name for name, flags in MODELS.items() if flags.get("--arch") == arch]
-    for rule in (rule for rule in rules if rule.stages["train"].get("--arch") == arch):
-        owners += [name for name in rule.when.get("model", ()) if name not in MODELS]
-    return {"model": model if model in owners else next(iter(owners), arch), "method": method}
+    resolved = Resolved(model, method, preset.name)
+    resolved.add(preset.settings, f"the preset {preset.name}")
+    for rule in presets.shipped().needs:
+        if rule.fits(as_built_in):
+            resolved.add(rule.settings, "the benchmark")
+    for kind, choice in (("model", model), ("method", method)):
+        origin = f"the {kind} {choice.name!r}"
+        resolved.add(_by_stage(choice.flags), origin, dict.fromkeys(choice.flags, origin))
+    for rule in rules:
+        resolved.add_rule(rule)
+    resolved.add(_by_stage(cell.flags, cell.data), "your options", cell.places)
+    resolved.add(_implied(resolved), "implied by the others")
+    if model.like == PROMPTED:
+        resolved.train = {k: v for k, v in resolved.train.items() if k in prompting.FLAGS}
+        resolved.generate = {}
+    return resolved

@@ -5,31 +5,31 @@ import gzip
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError
 
 from data_prep.base import storage
 from data_prep.base.errors import InputError
+from data_prep.base.notices import Notice
 from data_prep.base.validation import Frozen
 from data_prep.preparation.folder import PreparedFolder
-from data_prep.preparation.prepare import standing
-from met_lab.experiment.choices import METHODS, draws_negatives, method_of
-from met_lab.experiment.identity import digest
-from met_lab.experiment.record import AXES, Options, RunSpec
+from met_lab.experiment import formats
+from met_lab.experiment.flags import Flags
+from met_lab.experiment.formats import FORMAT, FORMAT_VERSION, PromisedKeys
+from met_lab.experiment.identity import Fingerprints, Identity, Inputs
+from met_lab.experiment.spec import RunSpec, digest
+from met_lab.prompting.summary import Prompting
 from met_lab.scoring.metrics import METRICS
 from met_lab.scoring.predictions import Prediction, read_predictions, write_predictions
 from met_lab.scoring.score import Score, in_units
 
-FORMAT = "met-plugin result"
-FORMAT_VERSION = 3
-RESULT, PREDICTIONS, FAILURE = "result.json", "predictions.jsonl", "failure.txt"
-ARCHIVE = "results.jsonl.gz"
+RESULT = "result.json"
+PREDICTIONS = "predictions.jsonl"
 DEV_PREDICTIONS = "predictions-dev.jsonl"
-# The folder for the runs of `met tune`, and what each leaves in place of a result.
-TRIALS, TRIAL = "tuning-runs", "trial.json"
-# The method of another system's outputs.
-EXTERNAL = "external"
+FAILURE = "failure.txt"
+ARCHIVE = "results.jsonl.gz"
+# The folder for the runs of `met tune`.
+TRIALS = "tuning-runs"
 # Among the metrics of a run with --store-ema.
 AVERAGED = "averaged_exact_match"
 
@@ -46,26 +46,26 @@ class Time(Frozen):
     finished: str
 
 
-class Prompting(Frozen):
-    template: str
-    # None if the server does not say.
-    prompt_tokens: int | None
-    reply_tokens: int | None
-    replies_cut: int
+class Declared(Frozen):
+    """What a sweep said, before it ran, that a row is to be compared with."""
+
+    # The sweep's first model, as `RunSpec.model_id` names it.
+    first_model: str | None = None
+    # The key of the baseline in one of the recipe's main comparisons.
+    baseline: str | None = None
 
 
-class Result(Score, RunSpec):
-    """One finished run. Its fields are the keys of its result.json."""
+class Record(Frozen):
+    """How a run went, as far as its spec and its score do not say."""
 
-    folder: Path = Field(exclude=True)
+    identity: Identity = Identity()
+    inputs: Inputs = Inputs()
+    declared: Declared = Declared()
+    # The code behind each metric.
+    scorers: dict[str, str] = {}
+    notices: list[Notice] = []
     # The score of the last update, which no test data helped to choose.
     last_exact_match: float | None = None
-    # Which rows are right, packed.
-    rows_correct: str | None = Field(None, repr=False)
-    track: str
-    caveats: list[str]
-    data_hashes: dict[str, str]
-    scorers: dict[str, str] = {}
     chosen_update: int | None = None
     dev_exact_match: float | None = None
     curves: dict[str, dict[int, float]] = Field({}, repr=False)
@@ -73,122 +73,127 @@ class Result(Score, RunSpec):
     versions: dict[str, str] = {}
     hardware: Hardware | None = None
     time: Time | None = None
+    # For a private test set, the name of the folder in the cache that holds its outputs.
+    private_outputs: str | None = None
+
+
+def private_folder(name: str) -> Path:
+    """Return a place outside any sweep, for text that must not be handed on with one."""
+    return storage.cache_folder() / "private" / name
+
+
+class Result(Score, Record, PromisedKeys):
+    """One finished run. Its fields are the keys of its result.json."""
+
+    model_config = PromisedKeys.model_config | {"extra": "ignore"}
+
+    spec: RunSpec
+    folder: Path = Field(exclude=True)
+    # What preparing decided, such as each augmenter's options.
+    data_settings: Flags = {}
+    data_hashes: dict[str, str]
+    # The number of training pairs before augmentation.
+    training_pairs: int | None = None
+    track: str
+    caveats: list[str]
+    # Which examples are right, packed.
+    rows_correct: str | None = Field(None, repr=False)
     # In the project's own archive, that of the code which made it.
     commit: str | None = None
-
-    @field_validator("setting")
-    @classmethod
-    def _has_its_names(cls, setting: dict[str, Any]) -> dict[str, Any]:
-        if not all(isinstance(setting.get(axis), str) for axis in AXES):
-            raise ValueError
-        return setting
 
     def __fspath__(self) -> str:
         return str(self.folder)
 
     def __repr__(self) -> str:
-        names = " ".join(self.setting[axis] for axis in ("model", "augment", "method"))
-        return f"<Result {self.data} {names} seed {self.seed}: {self.score:.2f}>"
+        spec = self.spec
+        names = f"{spec.data.name} {spec.model.name} {spec.data.augment} {spec.method.name}"
+        return f"<Result {names} seed {spec.seed}: {self.score:.2f}>"
+
+    @property
+    def outputs_folder(self) -> Path:
+        """The folder that holds its outputs and predictions."""
+        return private_folder(self.private_outputs) if self.private_outputs else self.folder
 
     def predictions(self) -> list[Prediction]:
-        return list(read_predictions(self.folder / PREDICTIONS))
+        return list(read_predictions(self.outputs_folder / PREDICTIONS))
 
     def correctness(self) -> bytes | None:
-        """1 or 0 for each test row, if that is known."""
+        """Return 1 or 0 for each test example, if that is known."""
         if self.rows_correct:
             return zlib.decompress(base64.b64decode(self.rows_correct))
-        if (self.folder / PREDICTIONS).exists():
-            return bytes(row.correct for row in read_predictions(self.folder / PREDICTIONS))
+        if (self.outputs_folder / PREDICTIONS).exists():
+            return bytes(row.correct for row in self.predictions())
         return None
 
 
-def packed(predictions: Iterable[Prediction]) -> str:
-    return base64.b64encode(zlib.compress(bytes(row.correct for row in predictions), 9)).decode()
+def _packed(predictions: Iterable[Prediction]) -> str:
+    correct = bytes(row.correct for row in predictions)
+    return base64.b64encode(zlib.compress(correct, 9)).decode()
 
 
-def facts_of_data(folder: PreparedFolder, options: Options) -> dict[str, Any]:
-    """What a result takes from its prepared folder."""
-    manifest = folder.manifest.model_dump(mode="json", exclude_none=True)
-    given = manifest["options"]
-    if "track" not in manifest:
-        manifest |= standing(given["augment"], manifest["target_format"], given.get("benchmark"))
-    rule = {"lexicon_rule": manifest["lexicon_rule"]} if "lexicon_rule" in manifest else {}
-    prepared = {"prepare": given | rule, "augmentation": manifest["augmentation"]}
-    return {
-        "options": options.model_copy(update=prepared),
-        "data_hashes": manifest["hashes"] | {"prepared_files": digest(manifest["files"])},
-        "track": manifest["track"],
-        "caveats": manifest["caveats"],
-    }
-
-
-def write_result(folder: Path, score: Score, facts: dict[str, Any]) -> Result:
-    predictions = score.predictions()
-    result = Result.model_validate(
-        facts | dict(score) | {"rows_correct": packed(predictions), "folder": folder}
+def new_result(
+    folder: Path, spec: RunSpec, data: PreparedFolder, record: Record, score: Score
+) -> Result:
+    """Put a result together, and write its predictions."""
+    manifest = data.manifest
+    keys = formats.promised_keys(spec, manifest)
+    notices = record.notices + [Notice("scoring", "detail", text) for text in score.warnings]
+    said = {"notices": notices, "warnings": [notice.text for notice in notices]}
+    result = Result(
+        **dict(keys) | dict(record) | dict(score) | said,
+        spec=spec,
+        folder=folder,
+        data_settings=keys.options.data_settings(),
+        data_hashes=manifest.hashes | {"prepared_files": digest(manifest.files)},
+        training_pairs=manifest.counts["unaugmented_train"],
+        **formats.track_and_caveats(manifest),
+        rows_correct=_packed(score.predictions()),
     )
-    write_predictions(folder / PREDICTIONS, predictions)
-    _store(result)
+    write_predictions(result.outputs_folder / PREDICTIONS, score.predictions())
     return result
 
 
-def _store(result: Result) -> None:
+def write_result(result: Result) -> None:
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
     storage.write_json(result.folder / RESULT, header | result.model_dump(mode="json"))
 
 
-def update_metrics(result: Result, scorers: dict[str, str]) -> None:
-    """Bring the plugins' metrics up to date from the kept predictions, and change nothing else."""
-    stale = {k: v for k, v in scorers.items() if k in METRICS and result.scorers.get(k) != v}
-    if stale:
-        sides = in_units(result.predictions(), result.conditions.get("format", ""))
-        metrics = result.metrics | {name: METRICS[name](*sides) for name in stale}
-        _store(result.model_copy(update={"metrics": metrics, "scorers": result.scorers | stale}))
+def with_plugins_metrics(results: Iterable[Result]) -> list[Result]:
+    """Score the kept outputs by each loaded plugin's metric that is new to a result, or edited.
 
-
-def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    setting, options = old["setting"], old["options"]
-    target_format = options["prepare"].get("target_format", "plain")
-    ran_to_its_end = str(old.get("chosen_update")) == str(options["train"].get("--max-update"))
-    is_ours = setting["method"] in METHODS and setting["method"] not in METHODS.origins
-    method = method_of(options["train"]) if is_ours else setting["method"]
-    return old | {
-        **standing(setting["augment"], target_format, setting.get("benchmark")),
-        "setting": setting | {"method": method},
-        "conditions": dict(part.split(":", 1) for part in old["signature"].split("|")),
-        "last_exact_match": old["exact_match"] if ran_to_its_end else None,
-    }
-
-
-def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
-    """It left two settings unsaid."""
-    train, prepare = (dict(old["options"].get(stage, {})) for stage in ("train", "prepare"))
-    if draws_negatives(train):
-        train.setdefault("--met-negatives", "classes")
-    if "lexsym" in old["setting"]["augment"] and not prepare.keys() & {"benchmark", "lexicon"}:
-        prepare.setdefault("lexicon_rule", "alignment")
-    return old | {"options": old["options"] | {"train": train, "prepare": prepare}}
+    Nothing is written. A result that has no predictions comes back as it is.
+    """
+    scorers = {name: code for name, code in Fingerprints().scorers().items() if name in METRICS}
+    updated = []
+    for result in results:
+        stale = [name for name, code in scorers.items() if result.scorers.get(name) != code]
+        if stale and (result.outputs_folder / PREDICTIONS).exists():
+            sides = in_units(result.predictions(), result.conditions.get("format", ""))
+            metrics = result.metrics | {name: METRICS[name](*sides) for name in stale}
+            changes = {"metrics": metrics, "scorers": result.scorers | scorers}
+            result = result.model_copy(update=changes)
+        updated.append(result)
+    return updated
 
 
 def read_result(path: Path) -> Result:
-    return _opened(path.read_bytes(), path)
+    return _parsed(path.read_bytes(), path)
 
 
 def read_archive(path: Path) -> list[Result]:
-    """Many results in one compressed file, one a line. It has no predictions."""
+    """Read a compressed file that has a result on each line, and no predictions."""
     try:
         lines = gzip.decompress(path.read_bytes()).splitlines()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is damaged: it does not unpack") from None
-    return [_opened(line, path / f"line{at}" / "run" / RESULT) for at, line in enumerate(lines, 1)]
+    return [_parsed(line, path / f"line{at}" / "run" / RESULT) for at, line in enumerate(lines, 1)]
 
 
-def _opened(text: bytes, path: Path) -> Result:
+def _parsed(text: bytes, path: Path) -> Result:
     stored = storage.parse_versioned_json(text, path, FORMAT, FORMAT_VERSION)
     try:
-        facts = _from_format_1(stored) if stored["format_version"] == 1 else stored
-        facts = _from_format_2(facts) if stored["format_version"] <= 2 else facts
-        return Result.model_validate(facts | {"folder": path.parent})
+        formats.upgrade(stored)
+        return Result.model_validate(stored | {"folder": path.parent})
     except ValidationError as error:
         key = error.errors()[0]["loc"][0]
         raise InputError(f"{path} is damaged: it has no proper {key!r}") from None

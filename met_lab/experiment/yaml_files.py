@@ -14,6 +14,17 @@ from data_prep.readers.text import read_text
 MAX_VALUES = 100_000
 
 
+@contextmanager
+def blamed_on(place: str | None) -> Iterator[None]:
+    """Put a file and line, if there is one, before the message of bad input."""
+    try:
+        yield
+    except InputError as error:
+        if not place:
+            raise
+        raise InputError(f"{place}: {error}") from None
+
+
 class Node(NamedTuple):
     # A dict of nodes by their keys' text, a list of nodes, or a scalar as YAML types it.
     value: Any
@@ -21,34 +32,34 @@ class Node(NamedTuple):
     text: str | None
     place: str
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.place}: {error}") from None
-
     def mapping(self, what: str, keys: Sequence[str] = ()) -> dict[str, "Node"]:
         if not isinstance(self.value, dict):
             raise InputError(f"{self.place}: {what} must be a mapping")
-        for key, node in self.value.items() if keys else ():
-            with node.blamed():
-                choose("key", key, dict.fromkeys(keys))
+        if keys:
+            for key, node in self.value.items():
+                with blamed_on(node.place):
+                    choose("key", key, dict.fromkeys(keys))
         return self.value
 
     def scalars(self, what: str) -> list["Node"]:
-        """The one value, or those of a list."""
+        """Return the one value, or those of a list."""
         nodes = self.value if isinstance(self.value, list) else [self]
         if not nodes or any(isinstance(node.value, list | dict) for node in nodes):
             raise InputError(f"{self.place}: {what} must be a value, or a list of one or more")
         return nodes
+
+    def plain(self) -> object:
+        """Return the value without the places of its parts."""
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
 
     def texts(self, what: str) -> list[str]:
         return [str(node.text) for node in self.scalars(what)]
 
 
 def _size(node: yaml.Node, path: Path, sizes: dict[int, int]) -> int:
-    """Counts values without writing aliases out, and refuses a repeated key on the way."""
+    """Count values without writing aliases out, and refuse a repeated key on the way."""
     if id(node) not in sizes:
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):

@@ -2,30 +2,27 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from data_prep.base.errors import InputError
-from data_prep.base.plugins import Registry
-from met_lab.experiment.choices import BASELINE, METHODS, MODELS
-from met_lab.experiment.flags import Flags, check_flag
-from met_lab.experiment.recipes import checked_value
+from met_lab.experiment.choices import METHODS, MODELS, new_method, new_model
+from met_lab.experiment.flags import Flags, checked_flag
 
 
-def method(name: str, flags: Mapping[str, Any]) -> None:
+def method(name: str, flags: Mapping[str, object]) -> None:
     """Register fairseq's flags as a `--method`. Without a --criterion, it has the baseline's."""
-    usual = {} if "--criterion" in flags else METHODS[BASELINE]
-    _define(METHODS, name, {**usual, **flags})
+    METHODS.add(name, new_method(name, _checked(flags)), _calling_module())
 
 
-def model(name: str, flags: Mapping[str, Any]) -> None:
-    """Register fairseq's flags as a `--model`. They must hold its --arch."""
-    if "--arch" not in flags:
-        raise InputError(f"the model {name!r} needs an --arch")
-    _define(MODELS, name, flags)
+def model(name: str, flags: Mapping[str, object], *, like: str | None = None) -> None:
+    """Register fairseq's flags as a `--model`, which takes the presets of the model `like`."""
+    if "--arch" not in flags and not like:
+        raise InputError(f"the model {name!r} needs an --arch, or a model that it is like")
+    MODELS.add(name, new_model(name, _checked(flags), like), _calling_module())
 
 
-def _define(registry: Registry[Flags], name: str, flags: Mapping[str, Any]) -> None:
-    for flag in flags:
-        check_flag(flag)
-    checked = {flag: checked_value(flag, value) for flag, value in flags.items()}
-    registry.add(name, checked, sys._getframe(2).f_globals["__name__"])
+def _checked(flags: Mapping[str, object]) -> Flags:
+    return {flag: checked_flag(flag, value) for flag, value in flags.items()}
+
+
+def _calling_module() -> str:
+    return sys._getframe(2).f_globals["__name__"]

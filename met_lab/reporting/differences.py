@@ -1,171 +1,185 @@
-"""Each row's baseline, and how far the row is from it."""
+"""Each row's baseline, what is under test between the two, and how far apart they score."""
 
-import re
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
 
 import numpy as np
 
+from data_prep.base.errors import choose
 from data_prep.metrics import EXACT_MATCH
-from met_lab.experiment.choices import BASELINE, CRITERION_FLAGS
-from met_lab.experiment.results import EXTERNAL
+from met_lab.experiment.changes import Change, Part, changes_between_results
+from met_lab.experiment.spec import BASELINE, NONE
 from met_lab.reporting import statistics
-from met_lab.reporting.rows import Row, Section
+from met_lab.reporting.rows import Row, Section, data_version, find_rows
 from met_lab.reporting.statistics import Test
 
-_METHOD_FACTS = {"--criterion", "--sentence-avg", *CRITERION_FLAGS}
-# These change what is logged or kept beside the weights that are scored.
-_BOOKKEEPING = re.compile(r"--(store-ema|ema-|log-|tensorboard-|wandb-|aim-)")
-# They say how a row came by its flags, and the flags themselves are compared.
-_SOURCES_OF_FLAGS = ("preset", "control_of")
+# Of the parts in which two rows differ, the first of these is under test.
+_PARTS: tuple[Part, ...] = ("decoder", "method", "augment", "model", "train size")
+# Other numbers of a result are percentages.
+_COUNTS = ("correct", "total", "chosen_update", "time.", "audit.", "prompting.")
 
 
 @dataclass
 class Difference:
     baseline: Row
-    # As `#1`, or `strict #1` from another track's table.
-    baseline_name: str
+    # A part such as `method`, or else the options that only this row has. Empty if nothing is.
+    under_test: list[str]
+    # Every other way in which the two rows differ.
+    others: list[Change]
     mean: float
+    is_paired: bool
     test: Test | None
-    # Each fact that differs, beside what the two rows compare, as `name ours vs theirs`.
-    unnamed: list[str]
-    has_one_seed: bool
+    # Whether the recipe declared this comparison before it ran.
+    is_declared: bool
     holm_p: float | None = None
 
     @property
     def is_significant(self) -> bool:
-        """One seed cannot show that a method differs, only that two models do."""
-        is_small = self.holm_p is not None and self.holm_p < statistics.LEVEL
-        return is_small and not self.has_one_seed
+        if self.test is None or self.holm_p is None:
+            return False
+        return self.holm_p < statistics.LEVEL and self.test.has_enough_seeds
 
 
-def differing(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
-    values = {
-        name: (_shown(ours.get(name)), _shown(theirs.get(name))) for name in {**ours, **theirs}
-    }
-    return {name: pair for name, pair in values.items() if pair[0] != pair[1]}
-
-
-def _shown(value: object) -> str:
-    return "on" if value is True else "unset" if value is None or value is False else str(value)
-
-
-def _differing(row: Row, other: Row) -> dict[str, tuple[str, str]]:
-    """But for what makes their methods and their augmenters."""
-    compared = {*row.first.options.augmentation} ^ {*other.first.options.augmentation}
-    if row.setting["method"] != other.setting["method"]:
-        compared |= {*_METHOD_FACTS, *row.first.method_flags, *other.first.method_flags}
-    tuned = row.tuned.keys() & other.tuned.keys() if "trials" in other.setting else set()
-    found = differing(row.facts(), other.facts())
-    return {
-        name: pair
-        for name, pair in found.items()
-        if name.removeprefix("code of ").partition(".")[0] not in compared
-        and not {name, name.partition(".")[2]} & tuned
-        and not _BOOKKEEPING.match(name)
-    }
+def _split_changes(row: Row, baseline: Row) -> tuple[list[str], list[Change]]:
+    """Return what is under test between two rows, and their other differences."""
+    if row.spec.is_external or baseline.spec.is_external:
+        return ["system"], []
+    changes = changes_between_results(row.first, baseline.first)
+    # A value that each row's own search chose is a part of its tuning.
+    tuned = row.spec.tuned.keys() & baseline.spec.tuned.keys()
+    changes = [each for each in changes if not {each.name, each.name.partition(".")[2]} & tuned]
+    differing = {change.name for change in changes}
+    if row.spec.model_id != baseline.spec.model_id:
+        differing.add("model")
+    for part in _PARTS:
+        if part in differing:
+            return [part], [change for change in changes if change.part != part]
+    options = [name for name in row.options if name not in baseline.options]
+    # `copies` stands for `spans.copies`, and --beam also changes the search.
+    return options, [c for c in changes if not {c.name, c.name.partition(".")[2]} & set(options)]
 
 
 def _has_same_data(row: Row, other: Row) -> bool:
-    return row.data_version == other.data_version
+    return data_version(row.first) == data_version(other.first)
 
 
-def _may_stand_in(row: Row, other: Row) -> bool:
-    """For a row of an older format, or one whose own baseline is not among the folders."""
-    if other is row or other.setting["method"] != BASELINE:
-        return False
-    if row.setting["method"] == EXTERNAL:
-        return other.setting["augment"] == "none" and "train" not in other.options
-    if any(other.setting[axis] != row.setting[axis] for axis in ("model", "size")):
-        return False
-    if row.setting["method"] != BASELINE:
-        # A criterion may bring flags of its own; other code is named, but is no bar.
-        flags = (pair for name, pair in _differing(row, other).items() if name.startswith("--"))
-        # Tuning may have given the two other options for one augmenter.
-        same = [(r.setting["augment"], r.first.data_hashes.get("train")) for r in (row, other)]
-        is_alike = _has_same_data(row, other) or (bool(row.tuned) and same[0] == same[1])
-        return is_alike and all(theirs == "unset" for _, theirs in flags)
-    if other.setting["augment"] == row.setting["augment"]:
-        return other.options.items() < row.options.items()
-    options = {k: v for k, v in other.options.items() if k not in _SOURCES_OF_FLAGS}
-    return other.setting["augment"] == "none" and options.items() <= row.options.items()
+def _choices(row: Row) -> dict[str, object]:
+    spec = row.spec
+    return {
+        "decoder": spec.decoding.decoder,
+        "method": spec.method.name,
+        "augment": spec.data.augment,
+        "model": spec.model_id,
+        "size": spec.size,
+        "train size": spec.data.train_size,
+    }
 
 
-def _is_recorded(row: Row, baseline: Row) -> bool:
-    return row.first.baseline is not None and row.first.baseline == baseline.first.key
+def _candidates(row: Row, rows: Sequence[Row]) -> list[Row]:
+    """Return the rows that lack just one thing of this row, by the first rule that finds any."""
+    own = _choices(row)
+
+    def rows_with(**choices: object) -> list[Row]:
+        return [other for other in rows if other is not row and _choices(other) == own | choices]
+
+    if row.spec.decoding.decoder != NONE and rows_with(decoder=NONE):
+        return rows_with(decoder=NONE)
+    if row.spec.method.name != BASELINE:
+        return rows_with(method=BASELINE)
+    if row.spec.data.augmenters and rows_with(augment=NONE):
+        return rows_with(augment=NONE)
+    for model in (row.first.declared.first_model, row.spec.model.like):
+        if model not in (None, own["model"]) and rows_with(model=model):
+            return rows_with(model=model)
+    if simpler := [other for other in rows_with() if other.options.items() < row.options.items()]:
+        return simpler
+    # The models came from separate commands. The earlier one is a baseline if nothing else differs.
+    earlier = [other for other in rows[: rows.index(row)] if not other.spec.is_external]
+    return [other for other in earlier if _split_changes(row, other) == (["model"], [])]
 
 
 def _baseline(row: Row, rows: Sequence[Row]) -> Row | None:
-    """The one that its spec names. Otherwise, or among versions of that one, the nearest."""
-    fitting = [other for other in rows if _is_recorded(row, other)]
-    fitting = fitting or [other for other in rows if _may_stand_in(row, other)]
-    if row.setting["method"] == EXTERNAL:
-        return next(iter(fitting), None)
+    """Return the row that the recipe declared, or else the nearest candidate."""
+    if row.spec.is_external:
+        plain = (other for other in rows if other.spec.method.name == BASELINE)
+        whole = (other for other in plain if not other.spec.data.is_drawn)
+        return next((other for other in whole if "train" not in other.options), None)
 
-    def distance(other: Row) -> tuple[bool, bool, int, int]:
-        other_augmenter = other.setting["augment"] != row.setting["augment"]
-        facts = len(_differing(row, other))
-        return other_augmenter, not _has_same_data(row, other), facts, -len(other.options)
+    def distance(other: Row) -> tuple[bool, int, int]:
+        _, others = _split_changes(row, other)
+        return not _has_same_data(row, other), len(others), -len(other.options)
 
-    return min(fitting, key=distance, default=None)
-
-
-def _unnamed(row: Row, baseline: Row) -> list[str]:
-    if row.setting["method"] == EXTERNAL:
-        return []
-    found = _differing(row, baseline)
-    if not _is_recorded(row, baseline):  # Then the row's options may be what is compared.
-        found = {name: pair for name, pair in found.items() if name not in row.options}
-    return [f"{name} {ours} vs {theirs}" for name, (ours, theirs) in found.items()]
+    declared = [other for other in rows if _is_declared(row, other)]
+    return min(declared or _candidates(row, rows), key=distance, default=None)
 
 
-def _by_example(row: Row) -> np.ndarray | None:
-    """(seeds, examples), as 1 where the output is right."""
-    each = [result.correctness() for result in row.runs.values()]
-    if not all(right and len(right) == row.first.total for right in each):
+def _is_declared(row: Row, baseline: Row) -> bool:
+    key = baseline.spec.key
+    return baseline is not row and all(run.declared.baseline == key for run in row.runs.values())
+
+
+def _test_over_examples(row: Row, baseline: Row) -> Test | None:
+    ours, theirs = row.first.correctness(), baseline.first.correctness()
+    if row.metric != row.first.metric or not ours or not theirs:
         return None
-    return np.array([np.frombuffer(right or b"", np.uint8) for right in each], np.int64)
-
-
-def _test(row: Row, baseline: Row) -> Test | None:
-    ours, theirs = list(row.values.values()), list(baseline.values.values())
-    # Runs of one seed then share their first weights and their batches.
-    same_model = all(row.setting[axis] == baseline.setting[axis] for axis in ("model", "size"))
-    same_seeds = row.values.keys() == baseline.values.keys()
-    is_paired = same_model and same_seeds and _has_same_data(row, baseline)
-    if test := (statistics.paired if is_paired else statistics.welch)(ours, theirs):
-        return test
-    right, baselines = _by_example(row), _by_example(baseline)
-    if row.metric != row.first.metric or right is None or baselines is None:
-        return None
-    counted = [100 * right.mean(), 100 * baselines.mean()]
+    counted = [100 * sum(each) / len(each) for each in (ours, theirs)]
     if row.metric != EXACT_MATCH and not np.allclose(counted, [row.mean, baseline.mean]):
         return None  # The metric gives partial marks.
-    templates = row.first.template_numbers() or baseline.first.template_numbers()
-    if (len(ours) == 1) != (len(theirs) == 1):
-        return statistics.bootstrap(right, baselines, templates)
-    return statistics.exact(right, baselines, templates)
+    held_out = [run for run in (row.first, baseline.first) if run.templates_held_out]
+    templates = held_out[0].template_numbers() if held_out else None
+    return statistics.over_examples(ours, theirs, templates)
 
 
-def differences_in(sections: Sequence[Section]) -> dict[Row, Difference]:
-    """For the rows that have a baseline. Holm corrects all those on one test set together."""
+def difference(row: Row, baseline: Row) -> Difference:
+    under_test, others = _split_changes(row, baseline)
+    # Runs of one seed then share their first weights and their batches.
+    is_same_model = all(
+        _choices(row)[name] == _choices(baseline)[name] for name in ("model", "size")
+    )
+    has_same_seeds = row.values.keys() == baseline.values.keys()
+    is_paired = is_same_model and has_same_seeds and _has_same_data(row, baseline)
+    if len(row.values) == len(baseline.values) == 1:
+        test = _test_over_examples(row, baseline)
+    else:
+        ours, theirs = list(row.values.values()), list(baseline.values.values())
+        limit = math.inf if row.metric.startswith(_COUNTS) else 100
+        test = statistics.over_seeds(ours, theirs, is_paired=is_paired, limit=limit)
+    return Difference(
+        baseline=baseline,
+        under_test=under_test,
+        others=others,
+        mean=row.mean - baseline.mean,
+        is_paired=is_paired,
+        test=test,
+        is_declared=_is_declared(row, baseline),
+    )
+
+
+def _correct_for_their_number(differences: Sequence[Difference], has_declared: bool) -> None:
+    """Give Holm's p to the declared comparisons or, if there are none, to all."""
+    family = [each for each in differences if each.is_declared or not has_declared]
+    tested = [(each, each.test.p) for each in family if each.test and each.test.seeds > 1]
+    for (each, _), p in zip(tested, statistics.holm([p for _, p in tested]), strict=True):
+        each.holm_p = p
+
+
+def differences_in(
+    sections: Sequence[Section], against: str | None = None
+) -> dict[Row, Difference]:
+    """Return the difference of each row that has a baseline. `against` names one for all rows."""
+    chosen = find_rows(sections, against) if against else []
+    if against and not chosen:
+        choose("row", against, {row.name: row for section in sections for row in section.rows})
     found = {}
-    for _, tracks in groupby(sections, lambda section: (section.data, section.test)):
-        track_of = {row: section.track for section in tracks for row in section.rows}
-        for row in track_of:
-            if baseline := _baseline(row, list(track_of)):
-                table = "" if track_of[baseline] == track_of[row] else f"{track_of[baseline]} "
-                found[row] = Difference(
-                    baseline,
-                    f"{table}#{baseline.number}",
-                    row.mean - baseline.mean,
-                    _test(row, baseline),
-                    _unnamed(row, baseline),
-                    has_one_seed=min(len(row.values), len(baseline.values)) == 1,
-                )
-        tested = [(each, each.test.p) for r in track_of if (each := found.get(r)) and each.test]
-        for (each, _), p in zip(tested, statistics.holm([p for _, p in tested]), strict=True):
-            each.holm_p = p
+    for section in sections:
+        named = next((row for row in section.rows if row in chosen), None)
+        own = {}
+        for row in section.rows:
+            baseline = named or _baseline(row, section.rows)
+            if baseline and baseline is not row:
+                own[row] = difference(row, baseline)
+        has_declared = not named and any(each.is_declared for each in own.values())
+        _correct_for_their_number(list(own.values()), has_declared)
+        found |= own
     return found

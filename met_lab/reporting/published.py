@@ -2,22 +2,23 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 
 from data_prep.augmenters import AUGMENTERS
 from data_prep.benchmarks import BENCHMARKS
-from met_lab.experiment.flags import as_label
-from met_lab.experiment.recipes import Setting
+from met_lab.experiment.flags import Flags, as_label, comparable
+from met_lab.experiment.spec import NONE, RunSpec
 from met_lab.reporting.rows import Row
 
+_FILE = Path(__file__).with_name("published.yaml")
 # With another value of one of these, a run is another row of a paper's table.
-_DEFINING = {
+_DEFINING: Flags = {
     "variants": None,
     "primitives": None,
     "train": None,
-    "control_of": None,  # In results of format 2.
+    "validator": None,
     "target_format": "plain",
     "--met-loss": "sentence",
     "--met-weight": None,
@@ -26,7 +27,7 @@ _DEFINING = {
     "--tie-output-embeddings": False,
 }
 # What our small recipes add to a paper's method, with the value that adds nothing.
-_ADDITIONS = {
+_ADDITIONS: Flags = {
     "--decoder-freeze-embed": False,
     "artificial.by_clause": False,
     "--source-embed-pace": 1,
@@ -35,80 +36,84 @@ _ADDITIONS = {
 
 
 class Published(NamedTuple):
+    benchmark: str
+    model: str
+    augment: str
+    method: str
     mean: float
     std: float
+    options: Flags
     source: str
     subset: str
-    variants: int | None
+
+    @property
+    def variants(self) -> object:
+        """The made-up words for each primitive. An augmenter's default is its paper's setting."""
+        if "variants" in self.options or self.augment not in AUGMENTERS:
+            return self.options.get("variants")
+        hints = BENCHMARKS[self.benchmark].hints.options.get(self.augment, {})
+        return getattr(AUGMENTERS[self.augment].options(**hints), "variants", None)
 
 
 @cache
-def _figures() -> dict[str, Any]:
-    return yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())
+def published_figures() -> list[Published]:
+    figures = []
+    for table in yaml.safe_load(_FILE.read_bytes())["tables"]:
+        for row in table["rows"]:
+            options = row[6] if len(row) > 6 else {}
+            figures.append(
+                Published._make([*row[:6], options, table["source"], table.get("subset", "test")])
+            )
+    return figures
 
 
-def tables_of_papers() -> list[dict[str, Any]]:
-    return _figures()["tables"]
+@cache
+def other_methods(benchmark: str | None) -> str | None:
+    return yaml.safe_load(_FILE.read_bytes())["other_methods"].get(benchmark)
 
 
-def _comparable(value: Any) -> Any:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return value
-
-
-def _defining(options: dict[str, Any]) -> dict[str, Any]:
+def _defining(options: Flags) -> list[object]:
     # NAME.variants says the same as variants.
     options = {name.rpartition(".")[2]: value for name, value in options.items()}
-    return {name: _comparable(options.get(name, usual)) for name, usual in _DEFINING.items()}
+    return [comparable(options.get(name, usual)) for name, usual in _DEFINING.items()]
+
+
+def figure_for(spec: RunSpec, subset: str = "test") -> Published | None:
+    """Return a paper's figure for this setting: on `subset` if there is one, else on the other."""
+    if spec.data.train_size or spec.decoding.decoder != NONE or "test_sample" in spec.data.options:
+        return None
+    choices = spec.data.benchmark, spec.model.name, spec.data.augment, spec.method.name
+    figures = [figure for figure in published_figures() if figure[:4] == choices]
+    given = spec.by_rules | spec.given
+    with_any_variants = {name: v for name, v in given.items() if not name.endswith("variants")}
+    for options in (given, with_any_variants):
+        if found := [each for each in figures if _defining(each.options) == _defining(options)]:
+            return max(found, key=lambda figure: figure.subset == subset)
+    return None
 
 
 def published_figure(row: Row, metric: str) -> Published | None:
-    if metric not in ("exact_match", "dev_exact_match") or "sample" in row.first.conditions:
-        return None
-    setting, subset = row.first.overrides | row.setting, "dev" if "dev" in metric else "test"
-    usual = {name: value for name, value in setting.items() if not name.endswith("variants")}
-    return figure_for(setting, subset) or figure_for(usual, subset)
+    subset = {"exact_match": "test", "dev_exact_match": "dev"}.get(metric)
+    return figure_for(row.spec, subset) if subset else None
 
 
 def departure(row: Row) -> str | None:
-    """A remark for a row that would otherwise pass for a paper's method."""
-    if not (figure := published_figure(row, "exact_match")):
+    """Say how a row departs from the paper's method that it would otherwise pass for."""
+    figure = figure_for(row.spec)
+    if not figure:
         return None
-    facts, found = row.facts(), []
+    settings = row.spec.hyperparameters | row.first.data_settings
     added = {
-        k: facts[k] for k, off in _ADDITIONS.items() if _comparable(facts.get(k) or off) != off
+        name: settings[name]
+        for name, nothing in _ADDITIONS.items()
+        if comparable(settings.get(name) or nothing) != comparable(nothing)
     }
+    found = []
     if added:
         found.append(f"has {as_label(added)}, which the published method lacks")
-    if (variants := facts.get(f"{row.setting['augment']}.variants")) != figure.variants:
+    variants = settings.get(f"{figure.augment}.variants")
+    if variants != figure.variants:
         found.append(f"has {variants} variants, where the published figure had {figure.variants}")
-    if facts.get("--met-negatives") not in (None, "classes"):
+    if settings.get("--met-negatives") not in (None, "classes"):
         found.append("draws MET's negatives by another rule than the paper's")
     return "; ".join(found) or None
-
-
-def _papers_variants(benchmark: str, augment: str) -> int | None:
-    """The augmenters' defaults are their papers' settings."""
-    if augment not in AUGMENTERS:
-        return None
-    options = AUGMENTERS[augment].options(**BENCHMARKS[benchmark].hints.options.get(augment, {}))
-    return getattr(options, "variants", None)
-
-
-def figure_for(setting: Setting, subset: str) -> Published | None:
-    """The figure for `subset` (test or dev) if there is one, else for the other."""
-    names = [setting.get(axis) for axis in ("benchmark", "model", "augment", "method")]
-    found = []
-    for table in tables_of_papers():
-        for row in table["rows"]:
-            if row[:4] == names and _defining(options := dict(*row[6:])) == _defining(setting):
-                variants = options.get("variants") or _papers_variants(row[0], row[2])
-                measured_on = table.get("subset", "test")
-                found.append(Published(row[4], row[5], table["source"], measured_on, variants))
-    return max(found, key=lambda figure: figure.subset == subset, default=None)
-
-
-def other_methods(benchmark: str | None) -> str | None:
-    return _figures()["other_methods"].get(benchmark)

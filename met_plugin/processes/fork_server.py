@@ -25,7 +25,7 @@ _LONGEST_REQUEST, _MOST_FILES = 2**20, 8
 
 
 def _accept(listener: socket.socket) -> socket.socket:
-    """Returns only in a fork, with its client."""
+    """Fork for each client that connects. Only the forks return, each with its client."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         client, _ = listener.accept()
@@ -88,14 +88,15 @@ def main() -> None:
     gc.freeze()  # No fork then copies, or visits at its end, what has been imported.
     client = _accept(socket.socket(fileno=int(sys.argv[1])))
     os.setsid()  # The guard must outlive the server, to end its worker.
-    # After the three streams comes the run's lock, which stays open as long as the worker lives.
+    # After the three streams come the run's locks, which stay open as long as the worker lives.
     request, files, *_ = socket.recv_fds(client, _LONGEST_REQUEST, _MOST_FILES)
     if worker := os.fork():
         for file in files:
             os.close(file)
         _guard(client, worker)
-    client.close()
     os.setpgid(0, 0)
+    client.send(str(os.getpid()).encode())
+    client.close()
     for number, stream in enumerate(files[:3]):
         os.dup2(stream, number)
     _become(*json.loads(request))

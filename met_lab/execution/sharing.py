@@ -19,10 +19,10 @@ from data_prep.preparation.folder import (
     write_manifest,
 )
 from met_lab.execution import checkpoints
-from met_lab.experiment.identity import digest
 from met_lab.experiment.recipes import Recipe, write_recipe
-from met_lab.experiment.record import Run
-from met_lab.experiment.results import RESULT, Result, read_result
+from met_lab.experiment.results import RESULT, Result, private_folder, read_result
+from met_lab.experiment.run import Run
+from met_lab.experiment.spec import digest
 
 _SCRIPT = """#!/usr/bin/env bash
 # Repeats this sweep: run.sh --out NEW_FOLDER. If the data has moved, add --train FILE --test FILE.
@@ -33,7 +33,7 @@ exec met run --recipe "$here/recipe.yaml" {options} "$@"
 
 
 def _copy_plugins(names: Iterable[str], folder: Path) -> Iterator[str]:
-    """With the modules that they import, beside them. Yields what --plugin then takes."""
+    """Copy plugins with the files that they use. Yields what --plugin then takes."""
     for number, plugin in enumerate((each for each in LOADED if each.name in names), 1):
         assert plugin.path
         if plugin.name != str(plugin.path):  # It is installed.
@@ -48,10 +48,13 @@ def _copy_plugins(names: Iterable[str], folder: Path) -> Iterator[str]:
         yield f'"$here"/plugin{number}/{shlex.quote(plugin.path.name)}'
 
 
-def keep_how_to_repeat(recipe: Recipe, rules: Path | None, runs: Sequence[Run]) -> None:
-    """Each distinct command on a sweep's folder gets a folder of its own in `repeat`."""
-    (parent := runs[0].out / "repeat").mkdir(parents=True, exist_ok=True)
-    names = {name for run in runs for stage in dict(run.plugins).values() for name in stage}
+def keep_how_to_repeat(
+    recipe: Recipe, rules: str | os.PathLike | None, runs: Sequence[Run]
+) -> None:
+    """Write a script that repeats the sweep. Each distinct command gets a folder in `repeat`."""
+    parent = runs[0].out / "repeat"
+    parent.mkdir(parents=True, exist_ok=True)
+    names = {name for run in runs for name in run.plugins.all}
     with tempfile.TemporaryDirectory(prefix=".", dir=parent) as scratch:
         folder = Path(scratch)
         write_recipe(recipe, folder / "recipe.yaml")
@@ -72,9 +75,9 @@ def keep_how_to_repeat(recipe: Recipe, rules: Path | None, runs: Sequence[Run]) 
 
 def _data_of(result: Result) -> PreparedFolder:
     beside = result.folder.resolve().parents[2] / "data"
-    for manifest in sorted(beside.glob(f"*/{MANIFEST}")):
+    for manifest in (*beside.glob(f"*/{MANIFEST}"), *private_folder("data").glob(f"*/{MANIFEST}")):
         folder = PreparedFolder(manifest.parent)
-        if digest(folder.manifest["files"]) == result.data_hashes.get("prepared_files"):
+        if digest(folder.manifest.files) == result.data_hashes.get("prepared_files"):
             return folder
     raise InputError(f"the data that {result.folder} was trained on is not in {beside}")
 
@@ -85,11 +88,11 @@ def _check_new(out: Path) -> None:
 
 
 def export(run: Path, out: Path) -> None:
-    """The checkpoint that was scored, with its dictionaries and lexicon, and no training pair."""
+    """Copy the checkpoint that was scored, with its dictionaries and lexicon but no pairs."""
     if not (run / RESULT).is_file():
         raise InputError(f"{run} has no {RESULT}; give a finished run's folder, as .../seed1")
     result = read_result(run / RESULT)
-    if "--arch" not in result.options.train:
+    if result.chosen_update is None:
         raise InputError(f"{run} trained no model")
     checkpoint = f"checkpoints/checkpoint_{'last' if result.dev_exact_match is None else 'best'}.pt"
     if not checkpoints.read(run / checkpoint):
@@ -97,9 +100,7 @@ def export(run: Path, out: Path) -> None:
     data = _data_of(result)
     _check_new(out)
     with storage.whole_folder(out.resolve(), _check_new) as folder:
-        kept = [
-            n for n in data.manifest["files"] if n.startswith(("dict.", LEXICON, FRESH_LEXICON))
-        ]
+        kept = [n for n in data.manifest.files if n.startswith(("dict.", LEXICON, FRESH_LEXICON))]
         copies = {run / name: name for name in (RESULT, checkpoint)}
         copies |= {data.path / name: f"data/{name}" for name in kept}
         for original, name in copies.items():
@@ -108,5 +109,5 @@ def export(run: Path, out: Path) -> None:
         # Notes may quote training pairs.
         emptied = {"notes": [], "notices": [], "opened": {}, "syntax": data.syntax}
         write_manifest(folder / "data", data.manifest.model_copy(update=emptied))
-        if os.path.isdir(pretrained := str(result.options.train.get("--pretrained"))):
-            shutil.copytree(pretrained, folder / "pretrained")
+        if os.path.isdir(result.spec.pretrained):
+            shutil.copytree(result.spec.pretrained, folder / "pretrained")

@@ -1,0 +1,92 @@
+"""The short plain names of rows, such as `LSTM + spans`, for tables and for progress lines."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from met_lab.experiment.changes import changes_between
+from met_lab.experiment.flags import Flags, as_label, comparable
+from met_lab.experiment.spec import BASELINE, NONE, RunSpec
+
+_MODELS = {
+    "transformer": "Transformer",
+    "lstm": "LSTM",
+    "transformer_copy": "Copying Transformer",
+    "lstm_copy": "Copying LSTM",
+    "embedding_attention": "Embedding attention",
+}
+_ADDITIONS = {
+    "met": "MET",
+    "met_meta": "MET-Meta",
+    "maml": "MAML",
+    "met_maml": "MET-MAML",
+    "prim2primx": "prim2primX",
+    "geca": "GECA",
+    "lexsym": "LexSym",
+}
+
+
+def _model_title(spec: RunSpec, models: Sequence[str]) -> str:
+    if spec.is_external:
+        return spec.model.name
+    loaded = spec.pretrained.rstrip("/").rpartition("/")[2]
+    if spec.is_prompted:
+        return f"{loaded}, prompted"
+    if spec.model.name == "pretrained":
+        return loaded
+    without_copying = spec.model.name.removesuffix("_copy")
+    if without_copying in _MODELS and without_copying not in models:
+        return _MODELS[without_copying]
+    return _MODELS.get(spec.model.name, spec.model.name)
+
+
+def base_name(spec: RunSpec, models: Sequence[str]) -> str:
+    """Name a row by its model and what is added to it.
+
+    A model is called `Copying` only if its plain version is among `models`.
+    """
+    additions = [*spec.data.augmenters, spec.method.name, spec.decoding.decoder]
+    kept = [] if spec.is_external else [each for each in additions if each not in (BASELINE, NONE)]
+    return " + ".join([_model_title(spec, models), *(_ADDITIONS.get(each, each) for each in kept)])
+
+
+def with_size(name: str, train_size: int | None) -> str:
+    return f"{name}, {train_size:,} pairs" if train_size else name
+
+
+def varying(settings: Sequence[Flags]) -> list[Flags]:
+    """Return each of the mappings without the entries that all of them share."""
+    names = {name for each in settings for name in each}
+    varied = {name for name in names if len({comparable(s.get(name)) for s in settings}) > 1}
+    return [{name: each[name] for name in each if name in varied} for each in settings]
+
+
+def _telling_apart(twins: Sequence[RunSpec]) -> list[Flags]:
+    """Return what the user gave that differs among these rows, or else all that differs."""
+    given = varying([{"size": spec.size} | spec.by_rules | spec.given for spec in twins])
+    if len({as_label(each) for each in given}) == len(twins):
+        return given
+    for spec, own in zip(twins, given, strict=True):
+        for other in twins:
+            own |= {change.name: change.ours for change in changes_between(spec, other)}
+    return given
+
+
+def with_details(name: str, details: Mapping[str, object]) -> str:
+    labels = [as_label({key.lstrip("-").replace("_", " "): v}) for key, v in details.items()]
+    return f"{name} ({', '.join(filter(None, labels))})" if any(labels) else name
+
+
+def plain_names(specs: Sequence[RunSpec], models: Sequence[str]) -> list[str]:
+    """Name the rows on one test set, apart from their training size.
+
+    Rows that would share a name get the settings in which they differ, as in `LSTM (lr 0.01)`.
+    """
+    names = [base_name(spec, models) for spec in specs]
+    twins = defaultdict(list)
+    for index, spec in enumerate(specs):
+        twins[names[index], spec.data.train_size].append(index)
+    for indices in twins.values():
+        details = _telling_apart([specs[index] for index in indices])
+        for index, own in zip(indices, details, strict=True):
+            names[index] = with_details(names[index], own)
+    return names

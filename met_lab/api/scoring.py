@@ -154,17 +154,35 @@ def compare(
 def report(
     *folders: Place | Sequence[Place],
     metric: str | None = None,
+    against: str | None = None,
     paper: bool = False,
     labels: Place | Mapping[str, str] | None = None,
     figure: str | None = None,
     caption: str | None = None,
     latex_label: str | None = None,
+    notes: str | None = None,
+    last: bool = False,
+    average: bool = False,
+    plugin: PluginNames = None,
 ) -> "Report":
     """Compare the runs in these folders, or these results. `labels` rename and order rows."""
-    from met_lab.reporting.paper import read_labels
+    from met_lab.reporting.findings import read_labels
     from met_lab.reporting.report import Report, Style
 
-    listed = ([each] if isinstance(each, str | os.PathLike) else each for each in folders)
-    names = labels if labels is None or isinstance(labels, Mapping) else read_labels(Path(labels))
-    style = Style(paper, names, figure, caption, latex_label)
-    return Report([Path(path) for each in listed for path in each], metric, style)
+    load_plugins(plugin)
+    paths = []
+    for each in folders:
+        paths += [Path(each)] if isinstance(each, str | os.PathLike) else list(map(Path, each))
+    if not (labels is None or isinstance(labels, Mapping)):
+        labels = read_labels(Path(labels))
+    style = Style(
+        paper=paper,
+        labels=labels,
+        figure=figure,
+        caption=caption,
+        latex_label=latex_label or "",
+        notes=notes,
+        last=last,
+        average=average,
+    )
+    return Report(paths, metric, against, style)

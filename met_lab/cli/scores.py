@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from data_prep.base.plugins import load_plugins
 from data_prep.cli import Plugins, option
 from met_lab import api
 from met_lab.scoring import display
 
 _DATA = "The prepared folder, or a benchmark's name."
 _KEEP = "Keeping it for reports"
+_PAPER = "For a paper"
 Data = Annotated[str | None, option(_DATA)]
 Plain = Annotated[bool, option("One output a line, in the order of `met inputs`.", "--plain")]
 AsJson = Annotated[bool, option("Print JSON.", "--json")]
@@ -34,7 +34,7 @@ def inputs(
 
 
 def score(
-    file: Annotated[Path, typer.Argument(help="What fairseq-generate printed.")],
+    file: Annotated[Path, typer.Argument(help="What fairseq-generate printed, or a run's folder.")],
     data: Data = None,
     plain: Plain = False,
     subset: Annotated[str | None, option("If the output does not name it.")] = None,
@@ -125,28 +125,42 @@ def report(
         str | None,
         option("In place of the data's own: bleu, dev_exact_match, by.kind.lexical, ..."),
     ] = None,
-    paper: Annotated[
-        bool, option("One table: methods as rows, data as columns.", "--paper")
-    ] = False,
-    labels: Annotated[Path | None, option("YAML of `our name: yours`, in your order.")] = None,
-    caption: Annotated[str | None, option("For the table of --paper.")] = None,
-    latex_label: Annotated[str | None, option("For that table's \\label, as tab:main.")] = None,
-    figure: Annotated[
-        str | None, option("scores, curves or cases; --out is then a .pdf, .svg or .png.")
-    ] = None,
+    against: Annotated[str | None, option("The row to compare all others with, by name.")] = None,
     out: Annotated[Path | None, option("A file to write instead of printing.")] = None,
+    paper: Annotated[
+        bool, option("One table: systems as rows, data as columns.", "--paper", panel=_PAPER)
+    ] = False,
+    figure: Annotated[
+        str | None, option("scores, curves, cases or sizes, to a .pdf, .svg or .png.", panel=_PAPER)
+    ] = None,
+    labels: Annotated[
+        Path | None, option("YAML of `our name: yours`, in your order.", panel=_PAPER)
+    ] = None,
+    caption: Annotated[str | None, option("The caption's first sentence.", panel=_PAPER)] = None,
+    latex_label: Annotated[str | None, option("Its \\label, as tab:main.", panel=_PAPER)] = None,
+    notes: Annotated[str | None, option("brief, full or none.", panel=_PAPER)] = None,
+    last: Annotated[bool, option("Add the last update's score.", "--last", panel=_PAPER)] = False,
+    average: Annotated[
+        bool, option("Add the mean over the data sets.", "--average", panel=_PAPER)
+    ] = False,
     plugins: Plugins = None,
 ) -> None:
     """Compare finished runs: means, spread, significance and the published figures."""
-    load_plugins(plugins)
+    from met_lab.reporting.report import IMAGES
+
     found = api.report(
         folders,
         metric=metric,
+        against=against,
         paper=paper,
         labels=labels,
         figure=figure,
         caption=caption,
         latex_label=latex_label,
+        notes=notes,
+        last=last,
+        average=average,
+        plugin=plugins,
     )
     if out:
         found.save(out, report_format)
@@ -154,3 +168,5 @@ def report(
         sys.stdout.write(found.render(report_format))
     else:
         found.show()
+    if (report_format or (out and out.suffix[1:])) in IMAGES:
+        print(found.caption, file=sys.stdout if out else sys.stderr)

@@ -1,147 +1,165 @@
-"""Figures at the width of a paper's column. A panel holds all rows on one test set."""
+"""Figures at the width of a paper's column. Each test set has its own axes."""
 
 import math
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from data_prep.base.errors import InputError
+from met_lab.reporting.findings import Findings
 from met_lab.reporting.formats import printable
 from met_lab.reporting.images import as_bytes, styled
-from met_lab.reporting.rows import Row
+from met_lab.reporting.paper import scores_title
+from met_lab.reporting.rows import Row, Section
+from met_lab.reporting.wording import capitalized, listed, metric_name, seed_count
 
 _WIDTH, _MOST_GROUPS = 3.3, 40
 # Okabe and Ito's colours, dark and light in turn. Each row has a pattern too, for greyscale.
 _COLOURS = "#000000", "#E69F00", "#0072B2", "#CC79A7", "#009E73", "#56B4E9", "#D55E00"
 _MARKERS, _LINES = "os^Dv<>PX", ("-", "--", "-.", ":")
 _HATCHES = "", "////", "....", "xxxx", "\\\\\\\\"
-_CURVES = {
-    "dev_exact_match": "dev exact match",
-    "loss": "training loss",
-    "dev_loss": "dev loss",
-}
-# Of our own criterions. They are drawn only when they are asked for.
+# Our criterions log these. They are drawn only when they are asked for.
 _DETAILS = ("nll", "ul", "p_negative", "has_negative", "neighbour_nll", "divergence", "contrast")
 _GROUPINGS = {"case": "case", "new": "what training lacks", "length": "output length"}
 
 
-class Panel(NamedTuple):
-    title: str
-    # Each row's name, in their order.
-    rows: Mapping[Row, str]
-
-
 class _Canvas:
-    """Axes from top to bottom, in which a name keeps its look."""
+    """Axes from top to bottom, in which each name keeps one colour and pattern."""
 
-    def __init__(self, panels: Sequence[Panel], heights: Sequence[float]) -> None:
-        self._names = list(dict.fromkeys(name for panel in panels for name in panel.rows.values()))
+    def __init__(self, findings: Findings, heights: Sequence[float], names: Sequence[str]) -> None:
+        self._findings = findings
+        self._names = findings.in_order(names)
+        self.legend: dict[str, Artist] = {}
         self.figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
-        self.axes = list(
-            self.figure.subplots(len(heights), squeeze=False, height_ratios=heights).flat
-        )
+        grid = self.figure.subplots(len(heights), squeeze=False, height_ratios=heights)
+        self.axes = list(grid.flat)
 
     def look(self, name: str, among: Sequence[str]) -> str:
         return among[self._names.index(name) % len(among)]
 
-    def _legend_entries(self) -> dict[str, Any]:
-        entries = {}
-        for axes in self.axes:
-            for handle, key in zip(*axes.get_legend_handles_labels(), strict=True):
-                entries[_wrapped(self._names[int(key)], 44)] = handle
-        return entries
+    def name_data(self, axes: Axes, section: Section) -> None:
+        """Title the axes, unless the figure has only one test set, which its caption names."""
+        if len(self._findings.sections) > 1:
+            axes.set_title(_wrapped(self._findings.title(section), 30))
 
-    @property
-    def legend_height(self) -> float:
-        return sum(0.18 + 0.13 * label.count("\n") for label in self._legend_entries())
-
-    def add_legend(self, top: float) -> None:
-        if entries := self._legend_entries():
-            place: Any = {"loc": "upper left", "bbox_to_anchor": (0, top), "borderaxespad": 0}
-            self.figure.legend(entries.values(), entries, frameon=False, borderpad=0.2, **place)
-
-    def key(self, name: str) -> str:
-        """matplotlib would hide a label that begins with an underscore."""
-        return str(self._names.index(name))
+    def add_legend(self) -> None:
+        names = [name for name in self._names if name in self.legend]
+        labels = [_wrapped(name, 44) for name in names]
+        columns = 2 if max(map(len, labels)) <= 20 else 1
+        lines = sum(1 + label.count("\n") for label in labels)
+        self.figure.set_figheight(self.figure.get_figheight() + 0.17 * math.ceil(lines / columns))
+        handles = [self.legend[name] for name in names]
+        legend = self.figure.legend(
+            handles, ["name"] * len(names), loc="outside upper center", ncols=columns, frameon=False
+        )
+        # Given at once, a label that begins with an underscore would be hidden.
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)
 
 
 def _wrapped(text: str, width: int) -> str:
     return textwrap.fill(printable(text), width, break_on_hyphens=False)
 
 
-def scores(panels: Sequence[Panel], metric: str) -> _Canvas:
-    """Each seed as a small dot, and the mean with one standard deviation to each side."""
-    lines = [sum(1 + len(name) // 22 for name in panel.rows.values()) for panel in panels]
-    canvas = _Canvas(
-        panels, [0.7 + 0.1 * len(p.rows) + 0.14 * n for p, n in zip(panels, lines, strict=True)]
-    )
-    for axes, panel in zip(canvas.axes, panels, strict=True):
-        for at, (row, name) in enumerate(panel.rows.items()):
+def _sections(findings: Findings) -> list[Section]:
+    order = findings.in_order(map(findings.title, findings.sections))
+    return sorted(findings.sections, key=lambda section: order.index(findings.title(section)))
+
+
+def _named_rows(section: Section, findings: Findings) -> list[tuple[Row, str]]:
+    order = findings.in_order(map(findings.name, section.rows))
+    named = [(row, findings.name(row)) for row in section.rows]
+    return sorted(named, key=lambda each: order.index(each[1]))
+
+
+def _all_names(findings: Findings) -> list[str]:
+    return [findings.name(row) for row in findings.rows]
+
+
+def _score_label(metric: str) -> str:
+    return _wrapped(capitalized(metric_name(metric)), 28)
+
+
+def _scores(findings: Findings, _: str | None) -> _Canvas:
+    """Draw each seed as a small dot, and the mean with one standard deviation to each side."""
+    sections = _sections(findings)
+    heights = []
+    for section in sections:
+        lines = sum(1 + len(findings.name(row)) // 22 for row in section.rows)
+        heights.append(0.6 + 0.1 * len(section.rows) + 0.14 * lines)
+    canvas = _Canvas(findings, heights, _all_names(findings))
+    for axes, section in zip(canvas.axes, sections, strict=True):
+        rows = _named_rows(section, findings)
+        for at, (row, name) in enumerate(rows):
             colour, marker = canvas.look(name, _COLOURS), canvas.look(name, _MARKERS)
-            axes.errorbar(
-                row.mean, at, xerr=row.std, fmt=marker, color=colour, markersize=5, capsize=2
-            )
+            axes.errorbar(row.mean, at, xerr=row.std, fmt=marker, color=colour, ms=5, capsize=2)
             axes.scatter(list(row.values.values()), [at + 0.25] * len(row.values), 5, "grey")
-        axes.set_yticks(
-            range(len(panel.rows)), [_wrapped(name, 22) for name in panel.rows.values()]
-        )
-        label = next(iter(panel.rows)).metric.replace("_", " ") + " (mean ± s.d.)"
-        axes.set(ylim=(len(panel.rows) - 0.4, -0.5), xlabel=_wrapped(label, 30))
-        axes.set_title(_wrapped(panel.title, 30))
+        axes.set_yticks(range(len(rows)), [_wrapped(name, 22) for _, name in rows])
+        axes.set(ylim=(len(rows) - 0.4, -0.5), xlabel=_score_label(section.rows[0].metric))
         axes.grid(axis="x")
+        canvas.name_data(axes, section)
     return canvas
 
 
-def _curve_names(panel: Panel) -> list[str]:
-    return list({name: 0 for row in panel.rows for name in row.first.curves})
+def _curve_label(curve: str) -> str:
+    return (
+        "training loss"
+        if curve == "loss"
+        else curve.replace("dev_", "dev ").replace("_match", " match")
+    )
+
+
+def _drawn_curves(findings: Findings, shown: str | None) -> list[tuple[Section, str]]:
+    """Return the curve that `shown` names, or else the dev score, the losses and a user's own."""
+    known = []
+    for section in _sections(findings):
+        names = dict.fromkeys(name for row in section.rows for name in row.first.curves)
+        known += [(section, name) for name in names]
+    if shown:
+        drawn = [(section, curve) for section, curve in known if curve == shown]
+    else:
+        drawn = [(section, curve) for section, curve in known if curve not in _DETAILS]
+    if not drawn:
+        logged = ", ".join(dict.fromkeys(curve for _, curve in known)) or "none"
+        raise InputError(f"these runs have no curve of {shown or 'training'}; they have {logged}")
+    return drawn
 
 
 def _draw_curve(canvas: _Canvas, axes: Axes, row: Row, name: str, curve: str) -> None:
-    """The mean, in a band from the lowest seed to the highest, as far as all seeds trained."""
+    """Draw the mean, in a band from the lowest seed to the highest, as far as all seeds trained."""
     seeds = [run.curves.get(curve, {}) for run in row.runs.values()]
-    if updates := sorted(set(seeds[0]).intersection(*seeds)):
-        values = np.array([[seed[update] for update in updates] for seed in seeds])
-        colour = canvas.look(name, _COLOURS)
-        axes.fill_between(updates, values.min(0), values.max(0), color=colour, alpha=0.15, lw=0)
-        axes.plot(
-            updates,
-            values.mean(0),
-            color=colour,
-            linestyle=canvas.look(name, _LINES),
-            marker=canvas.look(name, _MARKERS),
-            markersize=3,
-            markevery=math.ceil(len(updates) / 10),
-            linewidth=1,
-            label=canvas.key(name),
-        )
+    updates = sorted(set(seeds[0]).intersection(*seeds))
+    if not updates:
+        return
+    values = np.array([[seed[update] for update in updates] for seed in seeds])
+    colour = canvas.look(name, _COLOURS)
+    axes.fill_between(updates, values.min(0), values.max(0), color=colour, alpha=0.15, lw=0)
+    (canvas.legend[name],) = axes.plot(
+        updates,
+        values.mean(0),
+        color=colour,
+        linestyle=canvas.look(name, _LINES),
+        marker=canvas.look(name, _MARKERS),
+        markersize=3,
+        markevery=math.ceil(len(updates) / 10),
+        linewidth=1,
+    )
 
 
-def curves(panels: Sequence[Panel], metric: str) -> _Canvas:
-    """The one that `metric` names; else the dev score, the losses, and a user's own numbers."""
-    known = [(panel, curve) for panel in panels for curve in _curve_names(panel)]
-    if metric == "exact_match":
-        drawn = [(panel, curve) for panel, curve in known if curve not in _DETAILS]
-    else:
-        drawn = [(panel, curve) for panel, curve in known if curve == metric]
-    if not drawn:
-        names = ", ".join(dict.fromkeys(curve for _, curve in known)) or "none"
-        raise InputError(f"these runs have no curve of {metric}; they have {names}")
-    canvas = _Canvas(panels, [1.6] * len(drawn))
-    for axes, (panel, curve) in zip(canvas.axes, drawn, strict=True):
-        for row, name in panel.rows.items():
+def _curves(findings: Findings, shown: str | None) -> _Canvas:
+    drawn = _drawn_curves(findings, shown)
+    canvas = _Canvas(findings, [1.5] * len(drawn), _all_names(findings))
+    for axes, (section, curve) in zip(canvas.axes, drawn, strict=True):
+        for row, name in _named_rows(section, findings):
             _draw_curve(canvas, axes, row, name, curve)
-        axes.set(
-            xlabel="updates", ylabel=_wrapped(_CURVES.get(curve, curve.replace("dev_", "dev ")), 24)
-        )
-        if curve == _curve_names(panel)[0] or metric != "exact_match":
-            axes.set_title(_wrapped(panel.title, 44))
+        axes.set(xlabel="Updates", ylabel=_wrapped(capitalized(_curve_label(curve)), 24))
         if curve.endswith("loss") and 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:
-            axes.set_ylabel(f"{axes.get_ylabel()} (log scale)")
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.tick_params(which="minor", labelleft=False)
@@ -150,34 +168,37 @@ def curves(panels: Sequence[Panel], metric: str) -> _Canvas:
         axes.set_xlim(left=0)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.grid()
+        canvas.name_data(axes, section)
+    canvas.figure.align_ylabels()
     return canvas
 
 
-def groupings(panel: Panel) -> list[str]:
-    return [name for name in _GROUPINGS if any(name in row.first.by for row in panel.rows)]
+def groupings(section: Section) -> list[str]:
+    return [name for name in _GROUPINGS if any(name in row.first.by for row in section.rows)]
 
 
-def cases(panels: Sequence[Panel], metric: str) -> _Canvas:
-    """By what `metric` names, as `by.length`; else by case, or by what is new, or by length."""
-    drawn = []
-    for panel in panels:
-        grouping = metric.removeprefix("by.") if metric != "exact_match" else groupings(panel)[0]
-        tallies = next(
-            (row.first.by[grouping] for row in panel.rows if grouping in row.first.by), {}
-        )
-        if not tallies:
-            known = ", ".join(f"by.{name}" for name in next(iter(panel.rows)).first.by)
-            raise InputError(f"these runs have no scores {metric}; they have {known}")
-        largest = sorted(tallies, key=lambda name: -tallies[name].total)[:_MOST_GROUPS]
-        drawn.append((panel, grouping, {k: v.total for k, v in tallies.items() if k in largest}))
-    heights = [0.7 + len(groups) * max(0.3, 0.06 + 0.09 * len(p.rows)) for p, _, groups in drawn]
-    canvas = _Canvas(panels, heights)
-    for axes, (panel, grouping, groups) in zip(canvas.axes, drawn, strict=True):
-        thickness = 0.8 / len(panel.rows)
-        for at, (row, name) in enumerate(panel.rows.items()):
+def _groups(section: Section, shown: str | None) -> tuple[str, dict[str, int]]:
+    """Return the grouping that `shown` names or else the first, and its largest groups' sizes."""
+    grouping = shown.removeprefix("by.") if shown else groupings(section)[0]
+    for row in section.rows:
+        if tallies := row.first.by.get(grouping):
+            largest = sorted(tallies, key=lambda name: -tallies[name].total)[:_MOST_GROUPS]
+            return grouping, {name: tallies[name].total for name in tallies if name in largest}
+    known = ", ".join(f"by.{name}" for name in section.rows[0].first.by)
+    raise InputError(f"these runs have no scores {shown}; they have {known}")
+
+
+def _cases(findings: Findings, shown: str | None) -> _Canvas:
+    """Draw a bar for each row's mean score on each group of examples."""
+    drawn = [(section, *_groups(section, shown)) for section in _sections(findings)]
+    heights = [0.5 + len(groups) * max(0.27, 0.06 + 0.08 * len(s.rows)) for s, _, groups in drawn]
+    canvas = _Canvas(findings, heights, _all_names(findings))
+    for axes, (section, grouping, groups) in zip(canvas.axes, drawn, strict=True):
+        thickness = 0.8 / len(section.rows)
+        for at, (row, name) in enumerate(_named_rows(section, findings)):
             seeds = [run.by.get(grouping, {}) for run in row.runs.values()]
             values = [[s[g].exact_match if g in s else math.nan for g in groups] for s in seeds]
-            axes.barh(
+            bars = axes.barh(
                 np.arange(len(groups)) - 0.4 + (at + 0.5) * thickness,
                 np.mean(values, 0),
                 thickness,
@@ -185,40 +206,91 @@ def cases(panels: Sequence[Panel], metric: str) -> _Canvas:
                 hatch=canvas.look(name, _HATCHES),
                 edgecolor="white",
                 linewidth=0,
-                label=canvas.key(name),
             )
-        labels = (f"{name[:44].replace('_', ' ')} (n = {n:,})" for name, n in groups.items())
+            canvas.legend[name] = bars[0]
+        labels = [f"{name[:44].replace('_', ' ')} ({count:,})" for name, count in groups.items()]
         axes.set_yticks(range(len(groups)), [_wrapped(label, 26) for label in labels])
-        label = next(iter(panel.rows)).first.metric.replace("_", " ")
-        axes.set(xlim=(0, 100), ylim=(len(groups) - 0.5, -0.5), xlabel=label)
-        axes.set_title(_wrapped(f"{panel.title}, by {_GROUPINGS.get(grouping, grouping)}", 28))
+        axes.set(xlim=(0, 100), ylim=(len(groups) - 0.5, -0.5))
+        axes.set_xlabel(_score_label(section.rows[0].metric))
         axes.grid(axis="x")
+        canvas.name_data(axes, section)
     return canvas
 
 
-FIGURES: dict[str, Callable[[Sequence[Panel], str], _Canvas]] = {
-    "scores": scores,
-    "curves": curves,
-    "cases": cases,
-}
+def has_sizes(section: Section) -> bool:
+    return len({row.train_size for row in section.rows}) > 1
 
 
-def draw(
-    kind: str, panels: Sequence[Panel], metric: str, notes: Iterable[str], format: str
-) -> bytes:
-    """With the notes below it."""
-    text = "\n".join(_wrapped(note, 62) for note in notes)
-    groups = (
-        name for p in panels for row in p.rows for each in row.first.by.values() for name in each
-    )
-    names = (name for panel in panels for name in (panel.title, *panel.rows.values()))
-    with styled(format, printable(" ".join([text, *names, *groups]))):
-        figure = (canvas := FIGURES[kind](panels, metric)).figure
-        room = 0.05 + 0.108 * len(text.splitlines())
-        height = figure.get_figheight() + canvas.legend_height + room
-        figure.set_figheight(height)
-        bottom = (canvas.legend_height + room) / height
-        figure.set_layout_engine("constrained", rect=(0, bottom, 1, 1 - bottom))
-        canvas.add_legend(top=bottom)
-        figure.text(0.01, room / height, text, fontsize=6.5, va="top", in_layout=False)
-        return as_bytes(figure, format)
+def _lines_by_size(section: Section, findings: Findings) -> dict[str, dict[int, Row]]:
+    """Return each system's rows by their number of training pairs, from the fewest."""
+    systems: dict[str, dict[int, Row]] = defaultdict(dict)
+    for row in section.rows:
+        if pairs := row.train_size or row.first.training_pairs:
+            systems[findings.system(row)][pairs] = row
+    if not has_sizes(section):
+        raise InputError(f"the runs on {section.data} have only one --train-size")
+    return {name: dict(sorted(rows.items())) for name, rows in systems.items()}
+
+
+def _sizes(findings: Findings, _: str | None) -> _Canvas:
+    """Draw each system's mean and standard deviation against the number of training pairs."""
+    sections = _sections(findings)
+    canvas = _Canvas(findings, [1.9] * len(sections), list(map(findings.system, findings.rows)))
+    for axes, section in zip(canvas.axes, sections, strict=True):
+        systems = _lines_by_size(section, findings)
+        for name, rows in systems.items():
+            bars = axes.errorbar(
+                list(rows),
+                [row.mean for row in rows.values()],
+                [row.std or 0 for row in rows.values()],
+                color=canvas.look(name, _COLOURS),
+                linestyle=canvas.look(name, _LINES),
+                marker=canvas.look(name, _MARKERS),
+                markersize=4,
+                linewidth=1,
+                capsize=2,
+            )
+            canvas.legend[name] = bars.lines[0]
+        sizes = sorted({pairs for rows in systems.values() for pairs in rows})
+        axes.set(xscale="log", xlabel="Training pairs", ylabel=_score_label(section.rows[0].metric))
+        axes.set_xticks(sizes, [f"{pairs:,}" for pairs in sizes])
+        axes.minorticks_off()
+        axes.grid()
+        canvas.name_data(axes, section)
+    return canvas
+
+
+_FIGURES = {"scores": _scores, "curves": _curves, "cases": _cases, "sizes": _sizes}
+
+
+def described(kind: str, findings: Findings, shown: str | None) -> tuple[str, str]:
+    """Return the title of a figure, and a sentence that says how to read it."""
+    title, seeds = scores_title(findings), seed_count(findings.rows)
+    has_spread = any(row.std is not None for row in findings.rows)
+    if kind == "curves":
+        curves = listed(_curve_label(curve) for _, curve in _drawn_curves(findings, shown))
+        title = f"{capitalized(curves)} during training on {listed(map(findings.title, findings.sections))}"
+        legend = f"Lines are means over {seeds}, and bands run from the lowest seed to the highest."
+    elif kind == "cases":
+        names = (_groups(section, shown)[0] for section in findings.sections)
+        title += f", by {listed(_GROUPINGS.get(name, name) for name in names)}"
+        return title, f"Bars are means over {seeds}. In parentheses is the number of test examples."
+    elif kind == "sizes":
+        title += ", by the number of training pairs before any augmentation"
+        legend = f"Marks are means over {seeds}, and bars are one standard deviation."
+    else:
+        legend = (
+            f"Marks are means over {seeds}, bars are one standard deviation, and dots are seeds."
+        )
+    return title, legend if has_spread else f"Each system ran with {seeds}."
+
+
+def draw(kind: str, findings: Findings, shown: str | None, format: str) -> bytes:
+    """Return a figure as a file's contents. `shown` names a curve or a grouping."""
+    texts = [*map(findings.title, findings.sections), *_all_names(findings)]
+    texts += [name for row in findings.rows for groups in row.first.by.values() for name in groups]
+    with styled(format, printable(" ".join(texts))):
+        canvas = _FIGURES[kind](findings, shown)
+        if canvas.legend:
+            canvas.add_legend()
+        return as_bytes(canvas.figure, format)

@@ -1,10 +1,8 @@
-"""Two systems' outputs on the same rows, side by side."""
+"""Two systems' outputs on the same examples, side by side."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
-import numpy as np
 from pydantic import Field
 from rapidfuzz.distance import Indel
 
@@ -14,11 +12,10 @@ from data_prep.base.pairs import Sentence
 from data_prep.base.validation import Frozen
 from data_prep.formats import TARGET_FORMATS, TargetFormat
 from data_prep.metrics import EXACT_MATCH
-from met_lab.experiment.record import AXES
+from met_lab.experiment.changes import changes_between_results, differing
 from met_lab.experiment.results import Result
 from met_lab.reporting import statistics
-from met_lab.reporting.differences import differing
-from met_lab.reporting.rows import Row
+from met_lab.reporting.differences import held_out_templates
 from met_lab.scoring.predictions import Prediction
 from met_lab.scoring.score import Score
 
@@ -28,7 +25,7 @@ _MARKED = {"same": "%s", "extra": "[-%s-]", "missing": "{+%s+}"}
 
 
 class Change(Frozen):
-    """A row that one of the two has right, and the other wrong."""
+    """An example that one of the two has right, and the other wrong."""
 
     id: int
     case: str
@@ -71,7 +68,7 @@ class Comparison(Frozen):
 
 
 def token_diff(row: Prediction, units: Units = tuple) -> Iterator[tuple[str, str]]:
-    """Stretches of text, each the `same`, `missing` from the output, or `extra` in it."""
+    """Yield stretches of text, each the `same`, `missing` from the output, or `extra` in it."""
     wanted, produced = (units(tuple(text.split())) for text in (row.reference, row.output))
     for step in Indel.opcodes(wanted, produced):
         if step.tag == "insert":
@@ -93,15 +90,10 @@ def units_of(score: Score) -> Units:
 
 
 def _differs(a: Score, b: Score) -> list[str]:
-    def facts(run: Result) -> dict[str, Any]:
-        names = {axis: run.setting[axis] for axis in AXES}
-        return {**names, "seed": run.seed, **Row({run.seed: run}).facts()}
-
     if isinstance(a, Result) and isinstance(b, Result):
-        found = differing(facts(b), facts(a))
-    else:
-        found = differing(b.conditions, a.conditions)
-    return [f"{name} {ours} vs {theirs}" for name, (ours, theirs) in found.items()]
+        seeds = differing({"seed": b.spec.seed}, {"seed": a.spec.seed})
+        return [str(change) for change in (*changes_between_results(b, a), *seeds)]
+    return [str(change) for change in differing(dict(b.conditions), dict(a.conditions))]
 
 
 def compare_scores(score_a: Score, score_b: Score) -> Comparison:
@@ -115,10 +107,8 @@ def compare_scores(score_a: Score, score_b: Score) -> Comparison:
     changes = [
         _change(y if x.correct else x, y.correct, units) for x, y in pairs if x.correct != y.correct
     ]
-    moved, totals = (
-        Counter((row.case, row.gained) for row in changes),
-        Counter(row.case for row in a),
-    )
+    moved = Counter((row.case, row.gained) for row in changes)
+    totals = Counter(row.case for row in a)
     cases = [
         CaseChange(
             case=case,
@@ -130,20 +120,21 @@ def compare_scores(score_a: Score, score_b: Score) -> Comparison:
         for case, total in totals.items()
         if any(totals)
     ]
-    first, second = (np.array([[int(row.correct) for row in side]]) for side in (a, b))
-    test = statistics.exact(second, first, score_b.template_numbers() or score_a.template_numbers())
+    right_a, right_b = [row.correct for row in a], [row.correct for row in b]
+    test = statistics.over_examples(right_b, right_a, held_out_templates(score_b, score_a))
+    assert test.interval
     gained = sum(row.gained for row in changes)
     return Comparison(
         metric=score_a.metric,
-        a=100 * first.mean(),
-        b=100 * second.mean(),
+        a=percent(sum(right_a), len(a)),
+        b=percent(sum(right_b), len(b)),
         total=len(a),
-        difference=100 * (second.mean() - first.mean()),
+        difference=percent(sum(right_b) - sum(right_a), len(a)),
         gained=gained,
         lost=len(changes) - gained,
         test=test.name,
         p=test.p,
-        interval=(test.low, test.high),
+        interval=test.interval,
         differs=_differs(score_a, score_b),
         cases=sorted(cases, key=lambda case: -case.difference),
         changes=changes,

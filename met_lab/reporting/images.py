@@ -29,13 +29,14 @@ _STYLE: Any = {
 
 
 def _fonts(text: str) -> list[str]:
-    """The usual font, and installed ones for the characters that it lacks."""
+    """Return the usual font, and installed ones for the characters that it lacks."""
     families, lacking = [], set(map(ord, text))
     for path in [font_manager.findfont("DejaVu Sans"), *sorted(font_manager.findSystemFonts())]:
+        if not lacking:
+            break
         with suppress(OSError, RuntimeError):  # Such as a font of bitmaps.
-            if lacking and (
-                covered := lacking & (font := font_manager.get_font(path)).get_charmap().keys()
-            ):
+            font = font_manager.get_font(path)
+            if covered := lacking & font.get_charmap().keys():
                 font_manager.fontManager.addfont(path)
                 families.append(font.family_name)
                 lacking -= covered
@@ -46,7 +47,7 @@ def _fonts(text: str) -> list[str]:
 
 @contextmanager
 def styled(format: str, text: str) -> Iterator[None]:
-    """For making and saving a figure that holds this text of the user's."""
+    """Apply our style, with fonts that can draw this text of the user's."""
     fonts = {} if format == "svg" or text.isascii() else {"font.family": _fonts(text + "a")}
     with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")

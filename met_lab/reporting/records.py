@@ -2,58 +2,61 @@
 
 import csv
 import io
-import json
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from met_lab.experiment.record import AXES
-from met_lab.reporting import tables
+from met_lab.experiment.flags import as_label
 from met_lab.reporting.differences import Difference
+from met_lab.reporting.findings import Findings
+from met_lab.reporting.notes import leaks
 from met_lab.reporting.published import published_figure
-from met_lab.reporting.remarks import leaks
-from met_lab.reporting.rows import Section
-from met_lab.reporting.tables import Findings
+from met_lab.reporting.tables import last_mean, section_notes
 
-Fields = dict[str, Any]
+Record = dict[str, object]
 
 
-def _comparison(difference: Difference | None, section: Section) -> Fields:
+def _comparison(difference: Difference | None) -> Record:
     test = difference.test if difference else None
-    is_beside = difference and difference.baseline in section.rows
+    low, high = test.interval if test and test.interval else (None, None)
     return {
-        "against": difference and difference.baseline_name,
-        "baseline_row": difference.baseline.number if difference and is_beside else None,
+        "against": difference and f"#{difference.baseline.number}",
+        "baseline_row": difference and difference.baseline.number,
         "difference": difference and difference.mean,
         "test": test and test.name,
-        "interval_low": test and test.low,
-        "interval_high": test and test.high,
+        "interval_low": low,
+        "interval_high": high,
         "p": test and test.p,
         "holm_p": difference and difference.holm_p,
-        "also_differs": difference and "; ".join(difference.unnamed),
+        "significant": difference and difference.is_significant,
+        "declared": difference and difference.is_declared,
+        "also_differs": difference and "; ".join(map(str, difference.others)),
     }
 
 
-def records(findings: Findings) -> Iterator[Fields]:
-    for section in findings.sections:
-        notes = " ".join([*tables.notes(section, findings), *tables.unplaced_notes(findings)])
+def records(findings: Findings) -> Iterator[Record]:
+    for table, section in enumerate(findings.sections, 1):
+        notes = " ".join(section_notes(section, findings))
         for row in section.rows:
+            spec = row.spec
             published = published_figure(row, row.metric)
             in_training, reachable = leaks(row)
             yield {
-                "data": row.first.data,
-                "track": section.track,
+                "data": spec.data.name,
+                "track": row.track,
                 "row": row.number,
-                **{axis: row.setting[axis] for axis in AXES},
-                "options": row.options_text,
-                "preset": row.first.preset,
-                "negatives": row.first.options.train.get("--met-negatives"),
+                "model": spec.model.name,
+                "size": spec.size,
+                "augment": spec.data.augment,
+                "method": spec.method.name,
+                "options": as_label(row.options),
+                "preset": spec.preset,
+                "negatives": spec.hyperparameters.get("--met-negatives"),
                 "metric": row.metric,
                 "mean": row.mean,
                 "std": row.std,
                 "n": len(row.values),
                 "seeds": list(row.values),
                 "values": list(row.values.values()),
-                **_comparison(findings.differences.get(row), section),
+                **_comparison(findings.differences.get(row)),
                 "published_mean": published and published.mean,
                 "published_std": published and published.std,
                 "published_subset": published and published.subset,
@@ -62,16 +65,19 @@ def records(findings: Findings) -> Iterator[Fields]:
                 "test_inputs_reachable_by_negatives": reachable,
                 "signature": row.first.signature,
                 "notes": notes,
-                "table": findings.sections.index(section) + 1,
-                "name": row.name,
-                "last_mean": tables.last_mean(row),
+                "table": table,
+                "name": row.long_name(),
+                "last_mean": last_mean(row),
                 "failed": row.lacking["failed"],
                 "unfinished": row.lacking["unfinished"],
                 "commit": row.first.commit,
+                "system": row.name,
+                "decoder": spec.decoding.decoder,
+                "train_size": row.train_size,
             }
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: object) -> object:
     if isinstance(value, list):
         return " ".join(map(str, value))
     # A spreadsheet would run this as a formula.
@@ -79,13 +85,7 @@ def _csv_cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def as_csv(lines: Iterable[Iterable[Any]]) -> str:
+def as_csv(lines: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
     return text.getvalue()
-
-
-FORMATS: dict[str, Callable[[list[Fields]], str]] = {
-    "csv": lambda rows: as_csv([rows[0], *(row.values() for row in rows)]),
-    "json": lambda rows: json.dumps({"rows": rows}, indent=1, ensure_ascii=False) + "\n",
-}

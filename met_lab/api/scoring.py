@@ -18,7 +18,7 @@ from data_prep.preparation.options import PrepareOptions
 from data_prep.readers import Columns
 from met_lab.api.preparing import Place
 from met_lab.experiment import external
-from met_lab.experiment.results import RESULT, read_result
+from met_lab.experiment.results import RESULT, Result, read_result, with_plugins_metrics
 from met_lab.scoring.loose import LOOSE_MATCH, loose_warning
 from met_lab.scoring.predictions import is_generate_output
 from met_lab.scoring.score import Score, rejudged, score_output, score_plain
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def _opened(
     data: Place | None, dev_fraction: float | None, test_sample: int | None
 ) -> Iterator[PreparedFolder | None]:
-    """A benchmark's name is prepared for the while, unless a prepared folder has that path."""
+    """Open a prepared folder, or prepare the benchmark of that name in a temporary one."""
     if isinstance(data, str) and data in BENCHMARKS and not PreparedFolder.if_ours(Path(data)):
         options = PrepareOptions.of(
             {"benchmark": data, "dev_fraction": dev_fraction, "test_sample": test_sample}
@@ -58,11 +58,24 @@ def inputs(
     test_sample: int | None = None,
     plugin: PluginNames = None,
 ) -> list[str]:
-    """The sources of a prepared folder or a benchmark, in the order that `plain` outputs need."""
+    """Return the sources of a prepared folder or a benchmark, in the order of `plain` outputs."""
     load_plugins(plugin)
     with _opened(data, dev_fraction, test_sample) as folder:
         assert folder
         return folder.lines(subset, SOURCE)
+
+
+def _is_a_run(path: Path) -> bool:
+    return path.is_dir() or path.name == RESULT
+
+
+def _result(path: Path) -> Result:
+    """Return a run's result, with the metrics of the loaded plugins."""
+    file = path / RESULT if path.is_dir() else path
+    if not file.exists():
+        raise InputError(f"{path} has no {RESULT}; give one seed's folder, or use `met report`")
+    (result,) = with_plugins_metrics([read_result(file)])
+    return result
 
 
 def _score(
@@ -92,11 +105,15 @@ def score(
     target_column: str | None = None,
     plugin: PluginNames = None,
 ) -> Score:
-    """Score fairseq-generate's output or, with `plain`, one output a line.
+    """Score a run's folder, fairseq-generate's output or, with `plain`, one output a line.
 
     With `out` and `name`, the score is kept there as a run, for reports.
     """
     load_plugins(plugin)
+    if _is_a_run(Path(file)):
+        if data or plain or subset or out or name or trained_on or test_sample or dev_fraction:
+            raise InputError("a run's folder knows its data; give only --json, --brief or --plugin")
+        return _result(Path(file))
     if (out or name or trained_on) and not (out and name and data and not brief):
         raise InputError("to keep a score, give --out, --name and --data, and not --brief")
     with _opened(data, dev_fraction, test_sample) as folder:
@@ -119,16 +136,15 @@ def compare(
     test_sample: int | None = None,
     plugin: PluginNames = None,
 ) -> "Comparison":
-    """B against A, row by row. Each is an output file, a seed's folder, a result or a score."""
+    """Compare B with A by example. Each is an output file, a seed's folder, a result or a score."""
     from met_lab.reporting.comparison import compare_scores
 
     def scored(side: Place | Score) -> Score:
         if isinstance(side, Score):
             return side
-        if (path := Path(side)).is_dir() and not (path / RESULT).exists():
-            raise InputError(f"{path} has no {RESULT}; give one seed's folder, or use `met report`")
-        if path.is_dir() or path.name == RESULT:
-            return read_result(path / RESULT if path.is_dir() else path)
+        path = Path(side)
+        if _is_a_run(path):
+            return _result(path)
         return _score(path, folder, plain and not is_generate_output(path), None, brief=True)
 
     load_plugins(plugin)

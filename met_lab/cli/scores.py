@@ -3,13 +3,14 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from data_prep.cli import Plugins, option
 from met_lab import api
 from met_lab.scoring import display
+from met_lab.scoring.score import Score
 
 _DATA = "The prepared folder, or a benchmark's name."
 _KEEP = "Keeping it for reports"
@@ -29,8 +30,10 @@ def inputs(
     plugins: Plugins = None,
 ) -> None:
     """Print the test inputs, one a line, for another system to answer."""
-    which: dict[str, Any] = {"dev_fraction": dev_fraction, "test_sample": test_sample}
-    print(*api.inputs(data, subset=subset, plugin=plugins, **which), sep="\n")
+    sources = api.inputs(
+        data, subset=subset, dev_fraction=dev_fraction, test_sample=test_sample, plugin=plugins
+    )
+    print(*sources, sep="\n")
 
 
 def score(
@@ -72,11 +75,8 @@ def score(
     for warning in found.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:
-        print(
-            found.model_dump_json(
-                indent=1, exclude_none=True, exclude={"by", "edits"} if brief else None
-            )
-        )
+        keys = Score.model_fields.keys() - ({"by", "edits"} if brief else set())
+        print(found.model_dump_json(indent=1, exclude_none=True, include=keys))
     else:
         print(*display.describe(found), sep="\n")
 

@@ -24,6 +24,7 @@ _WIDTH, _MOST_GROUPS = 3.3, 40
 _COLOURS = "#000000", "#E69F00", "#0072B2", "#CC79A7", "#009E73", "#56B4E9", "#D55E00"
 _MARKERS, _LINES = "os^Dv<>PX", ("-", "--", "-.", ":")
 _HATCHES = "", "////", "....", "xxxx", "\\\\\\\\"
+_CURVES = {"dev_exact_match": "Dev exact match", "loss": "Training loss", "dev_loss": "Dev loss"}
 # Our criterions log these. They are drawn only when they are asked for.
 _DETAILS = ("nll", "ul", "p_negative", "has_negative", "neighbour_nll", "divergence", "contrast")
 _GROUPINGS = {"case": "case", "new": "what training lacks", "length": "output length"}
@@ -107,14 +108,6 @@ def _scores(findings: Findings, _: str | None) -> _Canvas:
     return canvas
 
 
-def _curve_label(curve: str) -> str:
-    return (
-        "training loss"
-        if curve == "loss"
-        else curve.replace("dev_", "dev ").replace("_match", " match")
-    )
-
-
 def _drawn_curves(findings: Findings, shown: str | None) -> list[tuple[Section, str]]:
     """Return the curve that `shown` names, or else the dev score, the losses and a user's own."""
     known = []
@@ -158,7 +151,7 @@ def _curves(findings: Findings, shown: str | None) -> _Canvas:
     for axes, (section, curve) in zip(canvas.axes, drawn, strict=True):
         for row, name in _named_rows(section, findings):
             _draw_curve(canvas, axes, row, name, curve)
-        axes.set(xlabel="Updates", ylabel=_wrapped(capitalized(_curve_label(curve)), 24))
+        axes.set(xlabel="Updates", ylabel=_wrapped(_CURVES.get(curve, curve), 24))
         if curve.endswith("loss") and 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
@@ -268,7 +261,9 @@ def described(kind: str, findings: Findings, shown: str | None) -> tuple[str, st
     title, seeds = scores_title(findings), seed_count(findings.rows)
     has_spread = any(row.std is not None for row in findings.rows)
     if kind == "curves":
-        curves = listed(_curve_label(curve) for _, curve in _drawn_curves(findings, shown))
+        curves = listed(
+            _CURVES.get(name, name).lower() for _, name in _drawn_curves(findings, shown)
+        )
         title = f"{capitalized(curves)} during training on {listed(map(findings.title, findings.sections))}"
         legend = f"Lines are means over {seeds}, and bands run from the lowest seed to the highest."
     elif kind == "cases":

@@ -1,4 +1,4 @@
-"""Figures, the table for a paper, and the analysis of errors."""
+"""Figures, and the analysis of errors."""
 
 import re
 from xml.etree import ElementTree
@@ -9,6 +9,7 @@ import met_lab
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.prepare import prepare_text
 from met_lab import InputError
+from tests.helpers import run
 from tests.met_lab.stored_runs import write_runs
 
 CURVES = {name: {1: 9.0, 2: 5.0} for name in ("dev_exact_match", "loss", "ul", "my_term")}
@@ -41,7 +42,7 @@ def test_a_row_and_its_baseline_share_a_chart_under_the_users_labels(runs, figur
 
 def test_curves_show_what_a_users_criterion_logs_and_ours_when_asked(runs):
     usual = texts(met_lab.report(runs, figure="curves"))
-    assert {"dev exact match", "training loss", "my_term"} <= set(usual) and "ul" not in usual
+    assert {"Dev exact match", "Training loss", "my_term"} <= set(usual) and "ul" not in usual
     assert "ul" in texts(met_lab.report(runs, figure="curves", metric="ul"))
     with pytest.raises(InputError, match="no curve of speed; they have dev_exact_match"):
         met_lab.report(runs, figure="curves", metric="speed").render("svg")
@@ -49,18 +50,27 @@ def test_curves_show_what_a_users_criterion_logs_and_ours_when_asked(runs):
         met_lab.report(runs, figure="curves").save(runs / "figure.tex")
 
 
-def test_the_papers_table_takes_a_caption_and_a_label(runs):
-    latex = met_lab.report(runs, caption="Scores in %", latex_label="tab:main").render("latex")
-    assert r"\caption{Scores in \%}\label{tab:main}" in latex
-    with pytest.raises(InputError, match="--latex-label may hold"):
-        met_lab.report(runs, latex_label=r"a}\input{b")
+@pytest.mark.parametrize("figure", ["scores", "curves", "cases"])
+def test_a_figure_holds_no_sentence_and_its_caption_is_printed_and_saved(tmp_path, figure):
+    audit = {"test_rows": 100, "in_training": 37}
+    write_runs(tmp_path, [10, 12, 11], curves=CURVES, audit=audit, warnings=["9 outputs were cut"])
+    assert max(len(text.split()) for text in texts(met_lab.report(tmp_path, figure=figure))) <= 4
+    printed = run(f"met report --figure {figure} --out", tmp_path / "a.pdf", tmp_path).stdout
+    assert printed == (tmp_path / "a.caption.txt").read_text()
+    assert "3 seeds" in printed and "were cut" not in printed
+    assert r"37\% of the test inputs.}" in (tmp_path / "a.caption.tex").read_text()
 
 
-def test_each_table_begins_with_what_won(runs):
-    write_runs(runs, [9, 12, 8], "met")
-    text = met_lab.report(runs).render("md")
-    assert "baseline scores best, with 11.0, which is 1.3 above met. The difference may be" in text
-    assert "spans baseline scores 21.7, which is 10.7 above baseline. The difference is sig" in text
+def test_sizes_has_a_line_for_each_system(lab):
+    lab.run("--method baseline,met --train-size 10,all --seeds 2")
+    report = met_lab.report(lab.out, figure="sizes", labels={"LSTM + MET": "Ours"})
+    assert {"LSTM", "Ours", "10", "Training pairs"} <= set(texts(report))
+    assert "Ours, 10 pairs" in str(met_lab.report(lab.out, labels={"LSTM + MET": "Ours"}))
+
+
+def test_sizes_needs_several(runs):
+    with pytest.raises(InputError, match="only one --train-size"):
+        met_lab.report(runs, figure="sizes").render("svg")
 
 
 def test_a_score_is_broken_down_by_what_is_new_and_lists_the_commonest_edits(tmp_path):

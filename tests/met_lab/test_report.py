@@ -25,7 +25,7 @@ def test_a_table_with_its_baseline_and_the_published_figures(tmp_path):
     assert baseline["test_inputs_reachable_by_negatives"] is None
 
 
-@pytest.mark.parametrize("paper", ["", "--paper"])
+@pytest.mark.parametrize("paper", ["", "--paper --notes full"])
 @pytest.mark.parametrize(("pace", "noted"), [(0.5, True), (1.0, False)])
 def test_what_a_papers_method_lacks_is_noted(tmp_path, paper, pace, noted):
     write_runs(tmp_path, [10, 12], flags={"--output-pace": pace})
@@ -115,18 +115,19 @@ def test_failed_runs_are_counted_and_links_are_followed(lab, tmp_path, monkeypat
     assert re.search(r"lstm-none-met-\S+: failed, with no seed finished", text)
 
 
-def test_the_two_tracks_stand_apart_and_say_what_knew_the_benchmark(tmp_path):
+def test_the_tracks_are_groups_of_one_table_and_say_what_knew_the_benchmark(tmp_path):
     for augment in ("none", "concat", "grammar"):
         write_runs(tmp_path, [10], named={"augment": augment})
     rows = rows_of(tmp_path)
     assert [row["track"] for row in rows] == ["strict", "strict", "recombining"]
     assert [rows[2][key] for key in ("baseline_row", "against", "difference")] == [
-        None,
-        "strict #1",
+        1,
+        "#1",
         0,
     ]
     assert "#2: concat's bound on length was chosen with knowledge" in rows[0]["notes"]
-    assert met_lab.report(tmp_path).render("md").count("recombining track") == 1
+    assert met_lab.report(tmp_path).render("md").count("*Recombining track*") == 1
+    assert [(row["table"], row["row"]) for row in rows] == [(1, 1), (1, 2), (1, 3)]
 
 
 def test_other_systems_join_the_table_and_the_audit_decides_their_track(tmp_path):
@@ -140,7 +141,9 @@ def test_other_systems_join_the_table_and_the_audit_decides_their_track(tmp_path
     _, honest, leaky, closed = rows_of(tmp_path)
     assert (honest["table"], honest["difference"], honest["p"]) == pytest.approx((1, 40, 2 / 2**6))
     assert (closed["track"], closed["test_inputs_in_training"]) == ("unaudited", None)
-    assert "its leaks are unknown" in met_lab.report(tmp_path, paper=True).render("csv")
+    assert "The training data of closed is unknown." in met_lab.report(tmp_path, paper=True).render(
+        "csv"
+    )
     assert (leaky["track"], leaky["test_inputs_in_training"]) == ("recombining", 1)
 
 
@@ -151,7 +154,7 @@ def test_a_run_on_a_users_own_training_set_gets_its_track_from_the_audit(tmp_pat
         named, hashes = {"train": f"more{leaks}.tsv"}, {"train": str(leaks)}
         write_runs(tmp_path, [70], named=named, audit=audit, data_hashes=hashes)
     found = [(row["options"], row["track"], row["baseline_row"]) for row in rows_of(tmp_path)]
-    assert found[1:] == [("train more0.tsv", "strict", 1), ("train more2.tsv", "recombining", None)]
+    assert found[1:] == [("train more0.tsv", "strict", 1), ("train more2.tsv", "recombining", 1)]
 
 
 def test_of_a_seed_that_ran_twice_the_first_run_counts(tmp_path):
@@ -169,7 +172,7 @@ def test_holm_covers_a_column_across_its_tracks_and_one_seed_earns_no_dagger(tmp
     write_runs(tmp_path, [14, 17, 22], named={"augment": "geca"}, data_hashes={"train": "more"})
     _, met, geca = rows_of(tmp_path)
     assert met["p"] < 0.05 < met["holm_p"] == pytest.approx(2 * met["p"]) and geca["p"] > met["p"]
-    assert "†" not in met_lab.report(tmp_path, paper=True).render("md").split("\n\n")[1]
+    assert "†" not in met_lab.report(tmp_path, paper=True).render("md")
 
     (one := tmp_path / "one").mkdir()
     write_runs(one, [60])
@@ -177,7 +180,7 @@ def test_holm_covers_a_column_across_its_tracks_and_one_seed_earns_no_dagger(tmp
     met_lab.score(TINY / "text/test.tgt", out=one, name="perfect", **perfect)
     (theirs,) = one.glob("runs/*/seed1")
     assert rows_of(one)[1]["p"] == met_lab.compare(one / "cell0/seed1", theirs).p < 0.05
-    assert "†" not in met_lab.report(one, paper=True).render("md").split("\n\n")[1]
+    assert "†" not in met_lab.report(one, paper=True).render("md")
 
 
 def test_another_system_leaves_the_rows_of_your_own_data_as_they_were(tmp_path):
@@ -189,7 +192,7 @@ def test_another_system_leaves_the_rows_of_your_own_data_as_they_were(tmp_path):
     met_lab.score(TINY / "text/test.tgt", data=TINY, plain=True, out=tmp_path, name="X")
     *after, other = rows_of(tmp_path)
     assert [(row["name"], row["p"]) for row in after] == [(row["name"], row["p"]) for row in before]
-    assert other["test"] == "bootstrap over seeds and examples"
+    assert other["difference"] == 89 and other["test"] is other["p"] is None
 
 
 def test_bad_input_gets_one_line(tmp_path):
@@ -197,7 +200,7 @@ def test_bad_input_gets_one_line(tmp_path):
     with pytest.raises(InputError, match="no number called 'speed'"):
         rows_of(FORMAT_1, metric="speed")
     for changes, cause in (
-        ({"format_version": 4}, "version 4"),
+        ({"format_version": 5}, "version 5"),
         ({"total": "x"}, "no proper 'total'"),
     ):
         with pytest.raises(InputError, match=cause):

@@ -1,10 +1,12 @@
-"""What a report shows in the terminal, in a table for a paper, and on a page."""
+"""What a report shows in the terminal and on a page."""
 
+import base64
 import csv
 import io
 import json
 import re
 import shutil
+import zlib
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -19,41 +21,20 @@ from tests.met_lab.stored_runs import write_runs
 NASTY = "=1+<script>alert(1)</script>_&%|$[red]\\x"
 
 
-def test_the_table_for_a_paper(tmp_path):
-    for data, gain in {"scan/mcd1": 0.1, "scan/mcd2": 20}.items():
-        on = {"data": data, "named": {"benchmark": data}}
-        write_runs(tmp_path, [10, 12, 14], **on)
-        write_runs(tmp_path, [9 + gain, 12 + gain, 15 + gain], "met", **on)
-    labels = {"lstm met": "+ MET", "lstm baseline": "LSTM", "scan/mcd2": "MCD2"}
-    lines = met_lab.report(tmp_path, labels=labels).render("md").splitlines()
-    assert [lines[2], *lines[4:6]] == [
-        "|  | MCD2 | scan/mcd1 |",
-        "| + MET | **32.0** ± 3.0† (32.0) | **12.1** ± 3.0 (12.1) |",
-        "| LSTM | 12.0 ± 2.0 (12.0) | 12.0 ± 2.0 (12.0) |",
-    ]
-    with pytest.raises(InputError, match="unknown row or data 'lstm mte'; choose from lstm base"):
-        met_lab.report(tmp_path, labels={"lstm mte": "MET"})
-    with pytest.raises(InputError, match="two rows would fill the cell"):
-        met_lab.report(tmp_path, labels={"lstm met": "A", "lstm baseline": "A"})
-
-
 def test_the_last_update_stands_beside_the_score():
     text = met_lab.report(SOME_RESULTS).render("md")
     assert "the last update was not decoded, so its score is that on dev" in text
     assert re.search(r"\| 42\.\d+ ± \S+ \| 1[67]\.\d+ on dev \|", text)
 
 
-@pytest.mark.parametrize(("format", "paper"), [("latex", True), ("csv", True), ("svg", False)])
-def test_every_output_carries_leaks_and_failed_seeds(tmp_path, format, paper):
+@pytest.mark.parametrize("format", ["text", "html", "json", "csv", "md"])
+def test_the_detailed_outputs_carry_every_notice(tmp_path, format):
     audit = {"test_rows": 100, "in_training": 37, "in_unaugmented_training": 37}
     audit |= {"reachable_by_substitution": 59, "inputs_in_dev": 9}
     cell = write_runs(tmp_path, [1, 2], "met", audit=audit)
     (cell / "seed3").mkdir()
     (cell / "seed3/failure.txt").write_text("out of memory")
-    text = met_lab.report(tmp_path, paper=paper).render(format).replace("\\", "")
-    text = " ".join(
-        (" ".join(ElementTree.fromstring(text).itertext()) if format == "svg" else text).split()
-    )
+    text = met_lab.report(tmp_path, notes=None if format == "md" else "none").render(format)
     for remark in ("37% of the test inputs", "up to 59%", "9% of the test", "1 of 3 seeds failed"):
         assert remark in text
 
@@ -114,23 +95,69 @@ def test_plots_take_any_script_and_control_characters(tmp_path):
     assert "数" in "".join(ElementTree.parse(tmp_path / "attention.svg").getroot().itertext())
 
 
-def test_a_leak_shows_its_share_and_a_warning_its_seed(tmp_path):
+def test_a_leak_shows_its_share_and_a_warning_is_said_once(tmp_path):
     audit = {"test_rows": 400, "in_training": 50, "reachable_by_substitution": 0}
-    write_runs(tmp_path, [1, 2, 3], "met", audit=audit, warnings=["9 outputs were cut"])
+    cell = write_runs(tmp_path, [1, 2, 3], "met", audit=audit, warnings=["9 outputs were cut"])
     text = met_lab.report(tmp_path).render("md")
-    assert "| 50 (12.5%) / 0 |" in text
-    assert "#1: in seed 1, 9 outputs were cut (other seeds with a warning: 2, 3)." in text
-
-
-def test_the_opening_sentence_names_rows_by_what_differs(tmp_path):
-    write_runs(tmp_path, [10, 12], named={"--lr": "0.1"})
-    write_runs(tmp_path, [30, 33], "met", named={"--lr": "0.1", "--met-weight": "2"})
-    assert "met --met-weight 2 scores best, with 31.5, which is 20.5 above baseline." in " ".join(
-        met_lab.report(tmp_path).render("md").replace("\\", "").split()
+    assert "#1: 12.5% of the test inputs are in training." in text
+    assert "#1: 9 outputs were cut." in text
+    first = cell / "seed1/result.json"
+    first.write_text(first.read_text().replace("9 outputs", "7 outputs"))
+    assert "in seed 1, 7 outputs were cut (and likewise in 2 and 3)" in str(
+        met_lab.report(tmp_path)
     )
 
 
-def test_a_papers_notes_give_no_advice_on_flags(tmp_path):
-    cut = "3 outputs were cut at the cap of 9 tokens"
-    write_runs(tmp_path, [10], warnings=[f"{cut}, which --max-len-b sets"])
-    assert f"{cut}." in met_lab.report(tmp_path, paper=True).render("md")
+def test_the_opening_sentence_says_which_p_is_which(tmp_path):
+    write_runs(tmp_path, [10, 12, 14])
+    write_runs(tmp_path, [14, 18, 22], "met")
+    write_runs(tmp_path, [9, 13, 12], "maml")
+    assert (
+        "LSTM + MET scores best, with 18.0. LSTM + MET is 6.0 above LSTM. The difference may be "
+        "chance (paired t, p = 0.035; after Holm's correction, p = 0.070)."
+    ) in str(met_lab.report(tmp_path))
+
+
+def test_the_opening_sentence_names_all_that_tie(tmp_path):
+    for method in ("baseline", "maml", "met"):
+        write_runs(tmp_path, [100, 100, 100], method)
+    assert "LSTM, LSTM + MAML and LSTM + MET score best" in str(met_lab.report(tmp_path))
+
+
+@pytest.mark.parametrize(("gained", "is_said"), [(range(4), True), (range(3, 7), False)])
+def test_a_gain_that_rests_on_one_template_is_called_so(tmp_path, gained, is_said):
+    def right(examples):
+        packed = zlib.compress(bytes(at in examples for at in range(10)))
+        return {"rows_correct": base64.b64encode(packed).decode(), "total": 10}
+
+    templates = "0 0 0 0 1 2 3 4 5 6"
+    write_runs(tmp_path, [10, 10], templates=templates, **right([9]))
+    write_runs(tmp_path, [50, 50], "met", templates=templates, **right([9, *gained]))
+    said = "one template, which has 4 of the 10 test examples; by template, the gain is +14.3"
+    assert (said in str(met_lab.report(tmp_path))) == is_said
+    assert ("one template" in str(met_lab.report(tmp_path))) == is_said
+
+
+def test_a_narrow_terminal_gets_whole_numbers_and_loses_nothing(tmp_path, monkeypatch, capsys):
+    write_runs(tmp_path, [10, 12, 14])
+    write_runs(tmp_path, [30, 40, 50], "met")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "90")
+    monkeypatch.setenv("TERM", "xterm")
+    met_lab.report(tmp_path).show()
+    text = capsys.readouterr().out
+    assert "40.00 ± 10.00" in text and "+28.00 vs #1" in text
+    assert "Seeds: #1 10.00 12.00 14.00; #2 30.00 40.00 50.00." in text
+
+
+def test_a_runs_folder_is_scored_and_a_plugins_metric_is_added(tmp_path):
+    folder = write_runs(tmp_path, [60]) / "seed1"
+    plugin = tmp_path / "half.py"
+    plugin.write_text("import met_lab\nmet_lab.metric('half')(lambda output, reference: 0.5)")
+    scored = json.loads(run("met score --json --plugin", plugin, folder).stdout)
+    assert (scored["exact_match"], scored["metrics"]) == (60, {"half": 50})
+    assert met_lab.report(tmp_path, plugin=plugin, metric="half").rows[0]["mean"] == 50
+    with pytest.raises(InputError, match="give one seed's folder"):
+        met_lab.score(tmp_path)
+    with pytest.raises(InputError, match="a run's folder knows its data"):
+        met_lab.score(folder, subset="valid")

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from data_prep.base import hub
-from met_lab.api.running import plan
+from met_lab.api.running import request
 
 ROOT = Path(__file__).parent.parent
 PLUGIN = ROOT / "met_plugin"
@@ -84,7 +84,7 @@ def _config_without_a_network(name):
 def planned(benchmark=None, out=ROOT / "out", **grid):
     """The runs that met_lab.run would carry out."""
     with mock.patch.object(hub, "download_config", _config_without_a_network):
-        return plan(benchmark, out, **grid)
+        return request(benchmark, **grid).runs(out)
 
 
 def logged(output, tag):

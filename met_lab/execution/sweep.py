@@ -59,15 +59,14 @@ def carry_out(
     reused = reusing.earlier_runs(runs, reuse)
     # All first seeds come first, so that a table fills evenly.
     ours = sorted((run for run in runs if run.folder not in reused), key=lambda r: r.spec.seed)
-    if published:
-        _say("\n".join(overview.row_lines(runs, published)))
     with ExitStack() as stack:
         if not (resources.fork_server or all(run.spec.is_prompted for run in ours)):
             # It imports fairseq while the data is prepared.
             server = forking.server(any(run.spec.pretrained for run in ours))
             resources = resources._replace(fork_server=stack.enter_context(server))
         ours = _with_prepared_data(ours, resources)
-        failures = _finish(ours, resources, len(runs), shows_a_plan=bool(published))
+        plan = list(overview.row_lines(runs, published)) if published else []
+        failures = _finish(ours, resources, len(runs), plan)
     outcomes = {run.folder: Outcome(run, run.folder, failures.get(run.folder)) for run in ours}
     return [outcomes.get(run.folder) or Outcome(run, reused[run.folder]) for run in runs]
 
@@ -125,23 +124,25 @@ def _refusals(runs: Sequence[Run], checks: Mapping[Path, Check]) -> dict[Path, s
 
 
 def _finish(
-    runs: Sequence[Run], resources: Resources, total: int, shows_a_plan: bool
+    runs: Sequence[Run], resources: Resources, total: int, plan: Sequence[str]
 ) -> dict[Path, str]:
-    """Finish the runs. Returns the cause of each failure, by the run's folder."""
+    """Check and finish the runs. Returns the cause of each failure, by the run's folder."""
     left = [(run, stage) for run in runs if (stage := next_stage(run))]
-    _say(overview.count_line([stage for _, stage in left], total))
+    counts = overview.count_line([stage for _, stage in left], total)
     if not left:
+        _say(counts)
         return {}
     machine = _machine([run for run, _ in left], resources, total)
     unchecked = [run for run, stage in left if stage in ("training", "decoding")]
     untrained = [run for run, stage in left if stage == "training"]
     # The check runs on the CPU, whose speed says nothing of a GPU or of a cluster's nodes.
-    timed = shows_a_plan and bool(untrained) and not (machine.gpus or resources.slurm)
+    timed = bool(plan and untrained) and not (machine.gpus or resources.slurm)
     checks = {}
     if unchecked:
         worker = Worker(machine.threads, fork_server=machine.fork_server)
         checks = checking.check_rows(unchecked, worker, bool(machine.gpus), timed)
     refusals = _refusals(unchecked, checks)
+    _say("\n".join([*plan, counts]))
     if timed and (estimate := overview.time_line(untrained, checks, machine.jobs)):
         _say(estimate)
     pending = [run for run, _ in left if run.folder not in refusals]

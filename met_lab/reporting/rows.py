@@ -192,6 +192,7 @@ def _order(row: Row) -> tuple:
         spec.method.name,
         spec.decoding.decoder != NONE,
         spec.decoding.decoder,
+        len(row.options),
         [float(part) if at % 2 else part for at, part in enumerate(parts)],
     )
 

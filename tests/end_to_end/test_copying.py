@@ -40,7 +40,7 @@ def write(path, names):
 def test_the_defaults_follow_the_number_of_rows(tmp_path, names, batch_size):
     path = write(tmp_path / "a.tsv", range(names))
     (run,) = planned(train=path, test=path, model="lstm_copy")
-    assert run.options.train["--batch-size"] == batch_size
+    assert run.spec.hyperparameters["--batch-size"] == batch_size
 
 
 @pytest.mark.end_to_end

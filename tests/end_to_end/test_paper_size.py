@@ -16,9 +16,9 @@ pytestmark = pytest.mark.end_to_end
 def distinct_settings():
     distinct = {}
     for run in (r for n in shipped_recipes() for r in planned(recipe=n, size="paper", seeds=1)):
-        if "--pretrained" in run.options.train:
+        if "--pretrained" in run.spec.hyperparameters:
             continue  # It would need a download.
-        kind = [word for word in as_words(run.options.train) if not word.isdecimal()]
+        kind = [word for word in as_words(run.spec.hyperparameters) if not word.isdecimal()]
         distinct.setdefault(tuple(kind), pytest.param(run, id=run.label))
     return list(distinct.values())
 
@@ -28,7 +28,7 @@ def test_it_starts(run, tmp_path):
     short = "--max-update 2 --no-save --disable-validation --log-format none --save-dir"
     flags = [
         *words(TINY, "--user-dir", PLUGIN),
-        *as_words(run.options.train),
+        *as_words(run.spec.hyperparameters),
         *words(short, tmp_path),
     ]
     train.main(options.parse_args_and_arch(options.get_training_parser(), flags))

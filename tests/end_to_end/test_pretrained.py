@@ -254,7 +254,7 @@ def test_a_tokenizer_with_only_a_sentencepiece_file_loads(saved, tmp_path):
 def test_the_kind_of_model_chooses_the_learning_rate(saved):
     def rate(kind, **flags):
         (run,) = planned("toy", model="pretrained", pretrained=saved[kind], flags=flags)
-        return run.options.train["--lr"]
+        return run.spec.hyperparameters["--lr"]
 
     assert (
         rate("t5") == 10 * rate("bart") == 10 * rate("gpt2") == rate("gpt2", **{"--lora-rank": 4})

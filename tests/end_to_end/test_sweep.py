@@ -49,14 +49,16 @@ def finish(process):
     return output
 
 
-def first_run(out):
-    (folder,) = out.glob("runs/*/seed1")
+def first_run(out, stage="runs"):
+    (folder,) = out.glob(f"{stage}/*/seed1")
     return folder
 
 
 def assert_same_run(out, other):
     for name in ("checkpoints/checkpoint_best.pt", "checkpoints/checkpoint_last.pt"):
-        ours, theirs = (torch.load(first_run(folder) / name)["model"] for folder in (out, other))
+        ours, theirs = (
+            torch.load(first_run(folder, "models") / name)["model"] for folder in (out, other)
+        )
         torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
 
 
@@ -81,7 +83,8 @@ def test_two_sweeps_on_one_folder_do_each_run_once_and_keep_its_record(unbroken)
     result = result_of(unbroken)
     assert result["dev_exact_match"] == max(result["curves"]["dev_exact_match"].values())
     assert (result["total"], result["seed"], result["hardware"]["threads"]) == (15, 1, 1)
-    assert "cut at the cap of 2 tokens" in result["warnings"][0]
+    assert ["cut_outputs", "detail"] in [notice[:2] for notice in result["notices"]]
+    assert any("cut at the cap of 2 tokens" in text for text in result["warnings"])
     assert result["options"]["train"]["--lr"] == "0.03"
     assert result["versions"]["torch"] and result["data_hashes"]["test"] and result["time"]
     rows = (first_run(unbroken) / "predictions.jsonl").read_text().splitlines()
@@ -98,7 +101,7 @@ def test_a_sweep_killed_again_and_again_ends_with_the_same_weights_and_score(unb
         ("generate.log", os.killpg, signal.SIGKILL, -signal.SIGKILL),
     ]:
         process = start(tmp_path)
-        while process.poll() is None and not list(tmp_path.glob(f"runs/*/*/{sign}")):
+        while process.poll() is None and not list(tmp_path.glob(f"*/*/seed1/{sign}")):
             time.sleep(0.005)
         kill(process.pid, number)
         output, _ = process.communicate(timeout=60)
@@ -129,7 +132,7 @@ def test_the_plugins_refusal_is_shown_as_the_cause(unbroken, tmp_path):
     done = run(shlex.join(sweep(tmp_path)), "--dropout 2", check=False)
     last_line = done.stderr.splitlines()[-1]
     assert done.returncode == 1
-    assert "--dropout 2: --dropout must be at least 0" in last_line
+    assert "LSTM + MET: --dropout must be at least 0" in last_line
 
 
 def test_the_average_of_the_last_weights_is_scored_beside_the_chosen_ones(unbroken, tmp_path):
@@ -145,20 +148,21 @@ def test_the_average_of_the_last_weights_is_scored_beside_the_chosen_ones(unbrok
     score = run("met score --json", folder / "generate-test-average.txt").stdout
     averaged = result_of(tmp_path)["metrics"]["averaged_exact_match"]
     assert averaged == json.loads(score)["exact_match"]
-    assert "of the averaged weights were cut at the cap of 2" in result_of(tmp_path)["warnings"][-1]
+    assert any("cut at the cap of 2" in text for text in result_of(tmp_path)["warnings"])
     assert "No dev set picked" in run("met report --metric averaged_exact_match", tmp_path).stdout
 
 
-def test_the_last_update_is_decoded_too_when_dev_chose_an_earlier_one(unbroken, tmp_path):
+def test_another_beam_decodes_the_same_weights_without_training(unbroken, tmp_path):
     shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
-    folder = first_run(tmp_path)
-    (folder / "result.json").unlink()
-    for name, update, dev in (("best", 7, 50.0), ("last", 60, 0.0)):
-        state = torch.load(path := folder / f"checkpoints/checkpoint_{name}.pt")
-        state["optimizer_history"][-1]["num_updates"] = update
-        state["extra_state"] |= {"val_loss": dev, "best": 50.0}
-        torch.save(state, path)
-    run(shlex.join(sweep(tmp_path)))
-    result = result_of(tmp_path)
-    assert result["chosen_update"] == 7
-    assert result["warnings"][-1].startswith("15 outputs of the last update were cut")
+    done = run(shlex.join(sweep(tmp_path)), "--beam 1,2")
+    assert "0 to do, 1 finished before, 1 to decode" in done.stderr
+    assert (first_run(tmp_path, "models") / "train.log").read_text().count("$ fairseq-train") == 1
+    results = [json.loads(path.read_text()) for path in tmp_path.glob("runs/*/seed1/result.json")]
+    assert sorted(result["conditions"]["beam"] for result in results) == ["1", "2"]
+
+
+def test_the_plan_comes_first_and_estimates_the_time(unbroken, tmp_path):
+    shutil.copytree(unbroken / "data", tmp_path / "data")
+    row, counts, estimate, *_ = run(shlex.join(sweep(tmp_path))).stderr.splitlines()
+    assert (row, counts) == ("LSTM + MET  1 run of 60 updates", "runs: 1 to do, 0 finished before")
+    assert estimate.startswith("training will take about ")

@@ -1,13 +1,14 @@
 import json
 import os
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 from met_lab.cli import app
-from met_lab.execution import calls, preflight, view
-from tests.helpers import SAMPLES, TINY, planned, words
+from met_lab.execution import checking, view, worker
+from tests.helpers import OWN_DATA, SAMPLES, TINY, planned, words
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 
@@ -17,8 +18,8 @@ class Lab:
 
     def __init__(self, out, capsys):
         self.out, self._capsys = out, capsys
-        files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "test")}
-        self.data = words("--train", files["train"], "--test", files["test"])
+        files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
+        self.data = words(*OWN_DATA)
         (run,) = planned(model="lstm", out=out, **files)
         shutil.copytree(TINY, run.data_folder)
 
@@ -31,8 +32,8 @@ class Lab:
         status = app(self.arguments(*options, flags=flags), standalone_mode=False)
         return status or 0, self._capsys.readouterr().err
 
-    def file(self, name):
-        (path,) = self.out.glob(f"runs/*/seed1/{name}")
+    def file(self, name, stage="runs"):
+        (path,) = self.out.glob(f"{stage}/*/seed1/{name}")
         return path
 
     def results(self):
@@ -51,6 +52,6 @@ def stand_ins(monkeypatch):
 @pytest.fixture
 def lab(stand_ins, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(view, "REFRESH_SECONDS", 0.01)
-    monkeypatch.setattr(calls, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(preflight, "try_cells", lambda runs, *_: {})
+    monkeypatch.setattr(worker, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(checking, "check_rows", lambda *_: defaultdict(checking.Check))
     return Lab(tmp_path / "out", capsys)

@@ -5,10 +5,14 @@ import os
 import select
 import signal
 import subprocess
+import sys
+import time
+from contextlib import contextmanager
 
 import pytest
 
-from met_lab.execution import checkpoints, handing_over
+from met_lab.execution import checkpoints, forking, processes, sharing
+from met_lab.execution.worker import RunFailed, Worker
 from tests.helpers import FORMAT_1, environment
 from tests.met_lab.stand_ins.fairseq_cli.train import save
 
@@ -53,11 +57,81 @@ def test_no_process_outlives_the_command(fork_server, lab, tmp_path, forks, numb
             assert rest != b"nothing", "a process still lives"
 
 
+SLEEPER = """
+import os, sys, time
+with open(sys.argv[1], "a") as file:
+    print(os.getppid(), file=file, flush=True)
+    time.sleep(60)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the fork server")
+def test_a_fork_whose_guard_is_killed_ends_and_no_second_one_starts(fork_server, tmp_path):
+    (script := tmp_path / "sleeper.py").write_text(SLEEPER)
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        guards = []
+
+        def kill_the_guard():
+            if said := reader.read(100):
+                guards.append(int(said))
+                os.kill(guards[-1], signal.SIGKILL)
+
+        command = [sys.executable, str(script), str(fifo)]
+        with pytest.raises(RunFailed, match="killed by signal 9"):
+            Worker(fork_server=fork_server).call(
+                command, [], tmp_path / "log", watch=kill_the_guard
+            )
+        # A FIFO reads as empty once no process has it open.
+        assert select.select([reader], [], [], 30)[0] and reader.read(100) == b""
+    assert len(guards) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the fork server")
+def test_commands_still_run_after_the_fork_server_is_killed(tmp_path, monkeypatch):
+    started, servers = processes.started, []
+
+    @contextmanager
+    def noting(*arguments, **options):
+        with started(*arguments, **options) as process:
+            servers.append(process)
+            yield process
+
+    monkeypatch.delenv(forking.VARIABLE, raising=False)
+    monkeypatch.setattr(processes, "started", noting)
+    (script := tmp_path / "hello.py").write_text("print('hello')")
+    deadline = time.monotonic() + 30
+
+    def watch():
+        assert time.monotonic() < deadline, "it hangs"
+
+    with forking.server() as address:
+        servers[0].kill()
+        Worker(fork_server=address).call(
+            [sys.executable, str(script)], [], tmp_path / "log", watch=watch
+        )
+    assert (tmp_path / "log").read_text().endswith("hello\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the fork server")
+def test_a_fork_finds_modules_on_a_relative_pythonpath(tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/helper.py").write_text(
+        "import sys\nprint('a fork:', 'fairseq' in sys.modules)"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", "mine")
+    monkeypatch.delenv(forking.VARIABLE, raising=False)
+    with forking.server() as address:
+        Worker(fork_server=address).call([sys.executable, "-m", "helper"], [], tmp_path / "log")
+    assert (tmp_path / "log").read_text().endswith("a fork: True\n")
+
+
 def test_a_failed_run_shows_its_cause_and_log_and_stops_no_other(lab, monkeypatch):
     monkeypatch.setenv("TRAIN", "'2000000' in sys.argv or sys.exit('error: a bad flag')")
     status, output = lab.run("--jobs 1 --seeds 2")
     assert (status, [result["seed"] for result in lab.results()]) == (1, [2])
-    assert output.endswith(f"seed 1: a bad flag (log: {lab.file('train.log')})\n")
+    assert output.endswith(f"seed 1: a bad flag (log: {lab.file('train.log', 'models')})\n")
 
 
 def test_a_resumed_run_records_the_time_of_all_its_attempts(lab, monkeypatch):
@@ -77,7 +151,7 @@ def cut(content):
 def test_a_lost_best_checkpoint_is_redone_and_then_scored(lab, monkeypatch, update, damage):
     monkeypatch.setenv("DIE_AFTER", str(update))
     lab.run()
-    best = lab.file("checkpoints/checkpoint_best.pt")
+    best = lab.file("checkpoints/checkpoint_best.pt", "models")
     best.write_bytes(damage(best.read_bytes())) if damage else best.unlink()
     monkeypatch.delenv("DIE_AFTER")
     assert lab.run()[0] == 0
@@ -143,5 +217,5 @@ def test_a_full_disk_is_named_when_even_the_log_could_not_be_written(lab, monkey
 
     monkeypatch.setenv("TRAIN", "sys.exit(1)")
     monkeypatch.setattr(os, "fsync", no_space)
-    monkeypatch.setattr(handing_over, "keep_how_to_repeat", lambda *_: None)
+    monkeypatch.setattr(sharing, "keep_how_to_repeat", lambda *_: None)
     assert "the disk is full" in lab.run()[1]

@@ -10,7 +10,7 @@ import joblib
 import pytest
 
 from data_prep.base.errors import InputError
-from met_lab.execution import devices, preflight
+from met_lab.execution import checking, devices
 
 TWO_CARDS = "GPU 0: A (UUID: GPU-a)\nGPU 1: B (UUID: GPU-b)"
 MIG = """GPU 0: A (UUID: GPU-a)
@@ -69,7 +69,7 @@ def test_an_unusable_card_is_refused_with_the_cause(lab, cards, monkeypatch, lis
 
 def test_cpu_in_both_spellings_is_one_run_that_asks_no_card(lab, cards):
     cards(TWO_CARDS, {})
-    assert "seed 1: on the CPU\n" in lab.run("--cpu")[1]
+    assert lab.run("--cpu")[0] == 0
     assert "1 finished before" in lab.run(flags="--cpu")[1]
     assert [result["hardware"]["gpu"] for result in lab.results()] == [None]
 
@@ -78,8 +78,9 @@ def test_each_run_says_its_device_and_records_it(lab, cards, tmp_path):
     cards(TWO_CARDS, {"GPU-a": 8, "GPU-b": 9})
     (tmp_path / "grid.yaml").write_text("grids:\n- --cpu: [true, null]")
     _, output = lab.run("--jobs 1 --recipe", tmp_path / "grid.yaml")
-    assert "--cpu --max-update 3 seed 1: on the CPU\n" in output
-    assert "baseline --max-update 3 seed 1: on Card GPU-b (CUDA_VISIBLE_DEVICES=GPU-b)\n" in output
+    assert [line for line in output.splitlines() if ": on " in line] == [
+        "LSTM, seed 1: on Card GPU-b"
+    ]
     assert {result["hardware"]["gpu"] for result in lab.results()} == {None, "Card GPU-b"}
 
 
@@ -119,16 +120,24 @@ def test_runs_to_a_card_follow_their_need_and_its_free_memory(free, need, expect
         pass
 
 
-@pytest.mark.parametrize(("failures", "status"), [(1, 0), (2, 1)])
-def test_a_run_that_ran_out_of_memory_runs_again_alone(lab, cards, monkeypatch, failures, status):
+@pytest.mark.parametrize(
+    ("failures", "status", "cause"), [(1, 0, "CUBLAS_STATUS_ALLOC_FAILED"), (2, 1, "out of memory")]
+)
+def test_a_run_that_ran_out_of_memory_runs_again_alone(
+    lab, cards, monkeypatch, failures, status, cause
+):
     cards(TWO_CARDS, {"GPU-a": 8, "GPU-b": 8})
-    monkeypatch.setattr(preflight, "try_cells", lambda runs, *_: {runs[0].folder.parent: 1})
+    monkeypatch.setattr(
+        checking,
+        "check_rows",
+        lambda runs, *_: {runs[0].folder.parent: checking.Check(gpu_bytes=1)},
+    )
     log = "open(os.path.dirname(sys.argv[sys.argv.index('--save-dir') + 1]) + '/train.log').read()"
-    fail = "sys.exit('CUDA error: out of memory')"
+    fail = f"sys.exit('CUDA error: {cause}')"
     monkeypatch.setenv("TRAIN", f"{log}.count('$ fairseq') > {failures} or {fail}")
     found, output = lab.run("--seeds 2")
     assert (found, "out of memory (log: " in output) == (status, bool(status))
-    assert lab.file("train.log").read_text().count("$ fairseq") == 2
+    assert lab.file("train.log", "models").read_text().count("$ fairseq") == 2
 
 
 @pytest.mark.parametrize(

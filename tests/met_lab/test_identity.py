@@ -15,7 +15,7 @@ from tests.helpers import FORMAT_1, ROOT, SAMPLES, planned
 
 IDEAS = """
 import sys
-sys.path.append("HERE/far")
+sys.path.append("HERE/fairseq")
 import met_lab
 import shared_loss
 from mine import register_criterion
@@ -119,8 +119,8 @@ def test_packages_installed_beside_ours_are_not_read(tmp_path, monkeypatch):
         ("ideas.py", "gamma = 2", "gamma = 3", True),
         ("ideas.py", "Some pairs", "Half the pairs", False),
         ("mine.py", "kind: kind", "k: k", True),
-        ("far/shared_loss.py", "1", "-1", True),
-        ("far/late.py", "1", "-1", True),
+        ("fairseq/shared_loss.py", "1", "-1", True),
+        ("fairseq/late.py", "1", "-1", True),
         ("weights.txt", "1", "2", True),
     ],
 )
@@ -128,11 +128,11 @@ def test_an_edit_of_a_plugin_or_of_what_it_uses(tmp_path, monkeypatch, file, old
     files = {
         "ideas.py": IDEAS.replace("HERE", str(tmp_path)),
         "mine.py": "def register_criterion(name, dataclass):\n    return lambda kind: kind",
-        "far/shared_loss.py": "SIGN = 1",
-        "far/late.py": "SIGN = 1",
+        "fairseq/shared_loss.py": "SIGN = 1",
+        "fairseq/late.py": "SIGN = 1",
         "weights.txt": "1",
     }
-    (tmp_path / "far").mkdir()
+    (tmp_path / "fairseq").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -160,16 +160,55 @@ def test_a_run_trains_again_only_if_its_prepared_data_differs(lab):
     facts["files"]["lexicon.tsv"] = hash_file(manifest.parent / "lexicon.tsv")
     manifest.write_text(json.dumps(facts))
     assert "1 to do, 0 finished" in lab.run()[1]
+    earlier, now = lab.out.glob("runs/*/seed1/checkpoints/checkpoint_best.pt")
+    assert not earlier.samefile(now)
     assert len(list(lab.out.glob("runs/earlier-*/seed1/checkpoints"))) == 1
     assert [row["n"] for row in met_lab.report(lab.out).rows] == [1, 1]
 
 
-def test_a_new_revision_of_a_hub_model_trains_again(lab, monkeypatch, tmp_path):
-    for revision, to_do in (("a", 1), ("a", 0), ("b", 1)):
-        (config := tmp_path / revision / "config.json").parent.mkdir(exist_ok=True)
-        config.write_text('{"is_encoder_decoder": true}')
-        monkeypatch.setattr(hub, "download_config", lambda name, now=config: now)
-        assert f"{to_do} to do" in lab.run("--model pretrained --pretrained some/model")[1]
+def test_a_sweep_keeps_the_revision_of_a_hub_model_that_it_first_saw(lab, monkeypatch, tmp_path):
+    def config(name):
+        path = tmp_path / (name.partition("@")[2] or newest) / "config.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text('{"is_encoder_decoder": true}')
+        return path
+
+    monkeypatch.setattr(hub, "download_config", config)
+    for newest, seeds in (("first", 1), ("edited", 2)):  # noqa: B007
+        assert "1 to do" in lab.run("--model pretrained --pretrained some/model --seeds", seeds)[1]
+    assert [result["inputs"]["revision"] for result in lab.results()] == ["first"] * 2
+    logs = [log.read_text() for log in lab.out.glob("runs/*/seed*/train.log")]
+    assert ["--pretrained some/model@first " in log for log in logs] == [True, True]
+    assert "1 to do" in lab.run("--model pretrained --pretrained some/model@edited")[1]
+
+
+def test_a_renamed_file_in_a_models_folder_makes_another_run(tmp_path):
+    (tmp_path / "config.json").write_text('{"is_encoder_decoder": true}')
+    (tmp_path / "model.bin").write_text("weights")
+    (before,) = planned("toy", model="pretrained", pretrained=tmp_path)
+    (tmp_path / "model.bin").rename(tmp_path / "model.old")
+    assert planned("toy", model="pretrained", pretrained=tmp_path)[0].folder != before.folder
+
+
+def test_a_file_that_a_plugin_opens_as_it_trains_counts(lab, tmp_path, monkeypatch):
+    (weights := tmp_path / "weights.txt").write_text("1")
+    (unrelated := tmp_path / "unrelated.txt").write_text("1")
+    (plugin := tmp_path / "idea.py").write_text(
+        "import met_lab\n"
+        "met_lab.method('weighted', {'--criterion': 'weighted'})\n"
+        "def loss():\n"
+        "    register_criterion = print\n"
+        "    register_criterion('weighted')\n"
+        f"    return open({str(weights)!r}).read()\n"
+    )
+    load = "from data_prep.base.plugins import load_plugins; load_plugins()"
+    train = f"{load}; sys.modules['_plugin_idea'].loss(); open({str(unrelated)!r})"
+    monkeypatch.setenv("TRAIN", train)
+    for path, to_do in ((weights, 1), (unrelated, 0), (weights, 1)):
+        path.write_text(path.read_text() + "1")
+        assert f"{to_do} to do" in lab.run("--method weighted --plugin", plugin)[1]
+    assert [row["n"] for row in met_lab.report(lab.out).rows] == [1, 1]
+    assert len(list(lab.out.glob("models/*/seed1/checkpoints"))) == 2
 
 
 def test_a_cut_result_is_made_again_without_training(lab, monkeypatch):
@@ -200,24 +239,25 @@ def test_a_new_scorer_scores_the_kept_outputs_without_training(lab, tmp_path, mo
 
 def test_a_run_of_format_1_is_never_taken_in_silence_but_can_be_reused(lab, monkeypatch):
     stored = json.loads((FORMAT_1 / "run/result.json").read_text())
-    files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
+    # Since then, the preset has gained two flags.
+    (rules := lab.out / "rules.yaml").write_text(
+        "- train: {--dropout: null, --batch-size-valid: null}"
+    )
     flags = "--max-update 200 --batch-size 16"
-    (run,) = planned(out=lab.out, model="lstm", flags=flags, **files)
-    old = shutil.copytree(FORMAT_1 / "run", lab.out / "runs" / run.stem / "seed1")
-    shutil.copytree(FORMAT_1 / "data", run.data_folder)
+    old = shutil.copytree(FORMAT_1 / "run", lab.out / "runs/of-format-1/seed1")
     monkeypatch.setenv("TRAIN", "sys.exit('it trains')")
-    status, output = lab.run("--valid", files["valid"], flags=flags)
+    status, output = lab.run("--hyperparameters", rules, flags=flags)
     assert (status, "1 of the runs have run before with other code" in output) == (1, True)
-    assert lab.run("--reuse --valid", files["valid"], flags=flags)[0] == 0
+    assert lab.run("--reuse --hyperparameters", rules, flags=flags)[0] == 0
     assert json.loads((old / "result.json").read_text()) == stored
 
     (scorer := lab.out / "scorer.py").write_text(
         "import met_lab\nmet_lab.metric('one')(lambda *_: 1)"
     )
-    lab.run("--reuse --plugin", scorer, "--valid", files["valid"], flags=flags)
+    lab.run("--reuse --plugin", scorer, "--hyperparameters", rules, flags=flags)
     migrated = json.loads((old / "result.json").read_text())
     assert migrated["metrics"] == {"one": 100}
-    assert {key: migrated[key] for key in stored} == stored | {"format_version": 3}
+    assert {key: migrated[key] for key in stored} == stored | {"format_version": 4}
 
 
 def test_reuse_never_takes_a_run_whose_file_has_changed(lab, tmp_path):

@@ -8,8 +8,8 @@ from data_prep.base.errors import InputError
 from met_lab.cli import app
 from met_lab.experiment.flags import parse_flags
 from met_lab.experiment.recipes import shipped_recipes
-from met_lab.reporting.published import figure_for, tables_of_papers
-from tests.helpers import ROOT, planned, words
+from met_lab.reporting.published import figure_for, published_figures
+from tests.helpers import ROOT, SAMPLES, planned, words
 
 TOY = {"benchmark": "toy", "model": "lstm"}
 
@@ -29,14 +29,11 @@ def test_tables_have_their_papers_number_of_cells():
 
 def test_every_published_figure_has_a_run_in_a_shipped_recipe():
     runs = [run for name in shipped_recipes() for run in recipe_runs(name)]
-    shown = {figure_for(run.setting, subset) for run in runs for subset in ("test", "dev")}
-    for table in tables_of_papers():
-        for row in table["rows"]:
-            # Two tables may give one setting's figure.
-            setting = dict(zip(("benchmark", "model", "augment", "method"), row, strict=False))
-            assert figure_for(setting | dict(*row[6:]), table.get("subset", "test")) in shown - {
-                None
-            }
+    shown = [figure_for(run.spec, subset) for run in runs for subset in ("test", "dev")]
+    # Two tables may give one setting's figure.
+    settings = [(figure[:4], figure.options, figure.subset) for figure in shown if figure]
+    for figure in published_figures():
+        assert (figure[:4], figure.options, figure.subset) in settings
 
 
 @pytest.mark.parametrize("size", ["small", "paper"])
@@ -45,7 +42,9 @@ def test_fairseq_takes_every_recipes_flags(size, monkeypatch):
     metrics = ["exact_match", "semantic_match"]
     monkeypatch.setattr("met_plugin.command_line.refused.scores_of", lambda folder: metrics)
     runs = [run for name in shipped_recipes() for run in recipe_runs(name, size=size)]
-    for run in {str(run.options.train): run for run in runs if not run.is_prompted}.values():
+    for run in {
+        str(run.spec.hyperparameters): run for run in runs if not run.spec.is_prompted
+    }.values():
         arch = parsed(run.train_command()[1:])["arch"]
         # A pretrained model has the size of its checkpoint.
         assert arch == "pretrained" or arch.endswith("_small") == (size == "small")
@@ -118,7 +117,7 @@ def test_a_users_rules_and_recipe(tmp_path):
         "grids:\n- {benchmark: toy, model: lstm, method: [baseline, met], --met-weight: [1, 2]}"
     )
     runs = planned(recipe=tmp_path / "grid.yaml", hyperparameters=tmp_path / "rules.yaml")
-    assert [run.options.train.get("--met-weight") for run in runs] == [None, 1, 2]
+    assert [run.spec.hyperparameters.get("--met-weight") for run in runs] == [None, 1, 2]
     assert "--lr 0.5" in " ".join(runs[0].train_command())
     assert "--clip-norm" not in runs[0].train_command()
 
@@ -131,6 +130,9 @@ def test_a_users_rules_and_recipe(tmp_path):
         ("toy --model lstm --method met,mte", "unknown method 'mte'"),
         ("toy --model lstm --preset mine", "unknown preset 'mine'"),
         ("toy --model lstm --seeds 0", "number of seeds"),
+        ("toy --model lstm --seeds 7..6", "number of seeds"),
+        ("toy --model lstm --decoder fast", "unknown decoder 'fast'"),
+        ("toy --model prompted --pretrained m --decoder balanced", "needs a model that trains"),
         ("toy --model lstm --variants 3", "--variants needs --augment"),
         ("toy --model lstm -- --met-weight 2", "--met-weight needs --method"),
         ("toy --model lstm -- --seed 3", "manages --seed itself"),
@@ -196,6 +198,8 @@ def test_a_bad_rule_is_refused_with_its_file_and_line(with_rules, text, cause):
         ("model: lstm\n  augment: [none, nonesuch]", "unknown augmenter 'nonesuch'"),
         ("model: lstm\n  lexicon: 3", "No such file"),
         ("model: lstm\n  --met-weight: 2", "needs --method"),
+        ("model: lstm\ncomparisons: {LSTM + MTE: LSTM}", "unknown row 'LSTM . MTE'"),
+        ("model: lstm\n  tuning: 3", "not what `met tune` wrote"),
         ("model: lstm\n  varaints: 2", "unknown option 'varaints'"),
     ],
 )
@@ -218,47 +222,84 @@ def test_options_mean_what_they_would_on_the_command_line(with_rules):
 
 def test_anchors_and_merges_work(with_rules):
     (run,) = with_rules("- train: &a {--lr: 1, --dropout: 0}\n- train: {<<: *a, --lr: 2}")
-    assert (run.options.train["--lr"], run.options.train["--dropout"]) == (2, 0)
+    assert (run.spec.hyperparameters["--lr"], run.spec.hyperparameters["--dropout"]) == (2, 0)
 
 
 @pytest.mark.parametrize(
-    ("rule", "label"),
+    ("rule", "name"),
     [
-        ("train: {--criterion: met}", "toy lstm met --criterion met"),
-        ("train: {--criterion: maml, --met-weight: 0.5}", "toy lstm met_maml --criterion"),
-        ("train: {--criterion: mine}", "toy lstm mine --criterion mine"),
-        ("train: {--arch: met_transformer_small}", "toy transformer baseline --arch"),
-        ("train: {--arch: lstm_luong}", "toy lstm_luong baseline --arch"),
-        ("{when: {model: lstm}, train: {--arch: fconv}}", "toy fconv baseline"),
-        ("train: {--patience: 3}", "toy lstm baseline --patience 3"),
+        ("train: {--criterion: met}", "LSTM + MET"),
+        ("train: {--criterion: mine}", "LSTM + mine"),
+        ("train: {--arch: met_lstm}", "LSTM"),
+        ("train: {--arch: met_transformer_small}", "met_transformer_small"),
+        ("{when: {model: lstm}, train: {--arch: fconv}}", "fconv"),
+        ("train: {--patience: 3}", "LSTM"),
     ],
 )
-def test_labels_say_what_runs(with_rules, rule, label):
-    assert with_rules(f"- {rule}")[0].label.startswith(label)
+def test_another_criterion_or_architecture_does_not_run_under_the_old_name(with_rules, rule, name):
+    assert with_rules(f"- {rule}")[0].name == name
 
 
-def test_a_rule_may_still_define_a_method_and_a_criterion_may_follow_the_dashes(with_rules):
+def test_a_rule_may_define_a_method_and_a_criterion_may_follow_the_dashes(with_rules):
     rule = "- when: {method: strong}\n  train: {--criterion: met, --met-weight: 2}"
-    assert with_rules(rule, method="strong")[0].setting["method"] == "strong"
-    assert with_rules(rule)[0].setting["method"] == "baseline"
+    assert with_rules(rule, method="strong")[0].spec.method.name == "strong"
+    assert with_rules(rule)[0].spec.method.name == "baseline"
     (run,) = planned(**TOY, flags="--criterion met --met-weight 2")
-    assert run.label == "toy lstm met --criterion met --met-weight 2 seed 1"
+    assert (run.label, run.spec.draws_negatives) == ("LSTM + MET, seed 1", True)
+
+
+def test_rows_are_named_by_what_tells_them_apart():
+    runs = planned(
+        "toy", model=["lstm", "lstm_copy"], augment="concat", flags="--max-update 9 --lr 1,2"
+    )
+    assert [run.name for run in runs] == [
+        "LSTM + concat (lr 1)",
+        "LSTM + concat (lr 2)",
+        "Copying LSTM + concat (lr 1)",
+        "Copying LSTM + concat (lr 2)",
+    ]
+    assert planned("toy", model="lstm_copy", augment="spans")[0].name == "LSTM + spans"
+
+
+@pytest.mark.parametrize("seeds", ["6..7", range(6, 8)])
+def test_later_seeds_run_alone_in_the_folders_that_they_would_have_anyway(seeds):
+    later = planned(**TOY, augment="concat", seeds=seeds)
+    assert later == planned(**TOY, augment="concat", seeds=7)[5:]
+
+
+def test_each_seed_draws_its_own_subset_of_each_size():
+    runs = planned(**TOY, train_size=["100", "all"], seeds=2)
+    assert [(run.name, run.prepare.train_size, run.prepare.seed) for run in runs] == [
+        ("LSTM, 100 pairs", 100, 1),
+        ("LSTM, 100 pairs", 100, 2),
+        ("LSTM", None, 1),
+        ("LSTM", None, 1),
+    ]
+
+
+def test_a_users_own_test_set_chooses_nothing_unless_they_ask():
+    files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "test")}
+    usual, asked = planned(model="lstm", dev_fraction=[None, 0.1], **files)
+    assert usual.chosen_checkpoint.name == "checkpoint_last.pt"
+    assert asked.chosen_checkpoint.name == "checkpoint_best.pt"
 
 
 def test_slogs_defaults_give_way_to_the_users_task_and_length():
     (ours,) = planned("slog", model="lstm")
-    assert "--length-pool" in ours.options.train and "--max-len-a" in ours.options.generate
+    assert (
+        "--length-pool" in ours.spec.hyperparameters and "--max-len-a" in ours.spec.decoding.flags
+    )
     flags = {"--task": "translation", "--max-output-length": 50}
     (theirs,) = planned("slog", model="lstm", flags=flags)
-    assert "--length-pool" not in theirs.options.train
-    assert not {"--max-len-a", "--max-len-b"} & theirs.options.generate.keys()
+    assert "--length-pool" not in theirs.spec.hyperparameters
+    assert not {"--max-len-a", "--max-len-b"} & theirs.spec.decoding.flags.keys()
 
 
 def test_another_scheduler_or_optimizer_sheds_our_flags_for_the_old_one():
     (run,) = planned(**TOY, flags="--lr-scheduler fixed --optimizer sgd")
     assert parsed(run.train_command()[1:])["optimizer"] == "sgd"
     (run,) = planned(benchmark="cogs", model="transformer", flags="--optimizer sgd")
-    assert not [flag for flag in run.options.train if flag.endswith("-pace")]
+    assert not [flag for flag in run.spec.hyperparameters if flag.endswith("-pace")]
 
 
 @pytest.mark.parametrize(
@@ -284,24 +325,24 @@ def test_a_users_rule_freezes_a_tied_output_too(with_rules):
     assert "--decoder-freeze-embed" in run.train_command()
 
 
-def test_a_users_rule_turns_our_flag_off_and_the_label_says_so(with_rules):
+def test_a_users_rule_turns_our_flag_off_and_the_spec_says_so(with_rules):
     jump = {"benchmark": "scan/jump", "model": "embedding_attention", "augment": "artificial"}
     (run,) = with_rules("- train: {--decoder-freeze-embed: false}", **jump)
     assert "--decoder-freeze-embed" not in run.train_command()
-    assert run.cell_label.endswith("--decoder-freeze-embed off")
+    assert run.spec.by_rules == {"--decoder-freeze-embed": False}
 
 
 def test_an_augmenters_own_option_is_an_axis_of_its_own_cells():
     runs = planned(**TOY, augment=["none", "concat"], set={"concat.copies": [1, 2]})
-    assert [run.setting.get("concat.copies") for run in runs] == [None, 1, 2]
+    assert [run.spec.given.get("concat.copies") for run in runs] == [None, 1, 2]
     assert "--set concat.copies=2" in " ".join(runs[2].prepare_command())
 
 
 def test_the_command_line_beats_a_rule_for_one_augmenter(with_rules):
     (run,) = with_rules("- prepare: {concat.copies: 5}", augment="concat", copies=2)
-    assert (run.prepare.for_augmenter("concat"), run.overrides) == ({"copies": 2}, {})
+    assert (run.prepare.for_augmenter("concat"), run.spec.by_rules) == ({"copies": 2}, {})
 
 
 def test_every_method_of_a_grid_gets_bf16():
     runs = planned("toy", model="lstm", method=["baseline", "met"], flags="--met-bf16")
-    assert [run.options.train["--met-bf16"] for run in runs] == [True, True]
+    assert [run.spec.hyperparameters["--met-bf16"] for run in runs] == [True, True]

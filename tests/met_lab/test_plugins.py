@@ -133,7 +133,7 @@ def test_a_methods_own_flag_goes_to_it_alone(plugin):
     path = plugin(f"import met_lab\nmet_lab.method('smoothed', {flags})")
     methods = ["baseline", "smoothed"]
     runs = planned("toy", model="lstm", method=methods, flags="--label-smoothing 0.2", plugin=path)
-    assert [run.options.train.get("--label-smoothing") for run in runs] == [None, "0.2"]
+    assert [run.spec.hyperparameters.get("--label-smoothing") for run in runs] == [None, "0.2"]
 
 
 def test_an_edit_of_a_helper_counts_and_is_loaded(plugin, tmp_path):

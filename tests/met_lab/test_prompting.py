@@ -328,8 +328,14 @@ def test_slogs_test_set_stays_here_unless_the_user_says_otherwise():
 def test_a_grid_gives_each_kind_of_model_its_own_flags():
     grid = {"pretrained": "m", "shots": 3, "method": ["baseline", "met"], "flags": "--lr 0.5"}
     *trained, prompted = planned("toy", model=["lstm", "prompted"], **grid)
-    assert prompted.options.train == {"--shots": 3, "--retrieve": "bm25", "--pretrained": "m"}
-    assert [run.options.train.keys() & {"--shots", "--lr"} for run in trained] == [{"--lr"}] * 2
+    assert prompted.spec.hyperparameters == {
+        "--shots": 3,
+        "--retrieve": "bm25",
+        "--pretrained": "m",
+    }
+    assert [run.spec.hyperparameters.keys() & {"--shots", "--lr"} for run in trained] == [
+        {"--lr"}
+    ] * 2
     with pytest.raises(InputError, match="--method met needs a model that trains"):
         planned("toy", model="prompted", pretrained="m", method="met")
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+import met_lab
 from data_prep.base.errors import InputError
 from met_lab.execution import slurm
 from met_lab.execution.view import SweepView
+from tests.helpers import SAMPLES
 
 ONE_CARD = {"CUDA_VISIBLE_DEVICES": "0", "CARDS": '{"0": 8}'}
 
@@ -134,3 +136,12 @@ def test_a_job_inherits_the_cluster_but_not_the_allocation_that_submits_it(clust
     cluster()
     inherited = Path(os.environ["SUBMITTED"] + ".env").read_text().splitlines()
     assert [line for line in inherited if line.startswith("SLURM")] == ["SLURM_CONF=3"]
+
+
+def test_a_dry_run_shows_what_would_be_submitted(lab, cluster):
+    options = {"model": "lstm", "seeds": 2, "slurm": True, "slurm_option": "gres=gpu:1"}
+    files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
+    shown = met_lab.script(out=lab.out, flags="--max-update 3", **options, **files)
+    assert not (lab.out / "slurm").exists()
+    cluster("--seeds 2 --slurm-option gres=gpu:1")
+    assert shown.startswith(script()) and shown.endswith("# task 1: LSTM, seed 2\n")

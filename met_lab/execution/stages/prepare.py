@@ -35,7 +35,7 @@ def _has_read_changed_files(folder: Path) -> bool:
 
 
 def _call(run: Run, worker: Worker) -> None:
-    message = f"preparing the data of {run.label if run.spec.data.is_drawn else run.name}"
+    message = f"preparing {run.data_folder.name}"
     timer = threading.Timer(_QUIET_SECONDS, print, [message], {"file": sys.stderr})
     timer.start()
     try:

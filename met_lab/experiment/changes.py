@@ -95,6 +95,7 @@ def changes_between(ours: RunSpec, theirs: RunSpec) -> list[Change]:
     for part, name in _names(ours).items():
         if name != their_names[part]:
             changes.append(Change(part, name, their_names[part], part))
+    changes += differing({"size": ours.size}, {"size": theirs.size})
     for change in differing(ours.data.options, theirs.data.options):
         changes.append(change._replace(part=_part_of_option(change, ours, theirs)))
     for change in differing(ours.effective_hyperparameters, theirs.effective_hyperparameters):

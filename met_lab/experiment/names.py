@@ -1,8 +1,9 @@
 """The short plain names of rows, such as `LSTM + spans`, for tables and for progress lines."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from data_prep.preparation.options import COLUMN_OPTIONS, SHARED_OPTIONS
 from met_lab.experiment.changes import changes_between
 from met_lab.experiment.flags import Flags, as_label, comparable
 from met_lab.experiment.spec import BASELINE, NONE, RunSpec
@@ -23,6 +24,8 @@ _ADDITIONS = {
     "geca": "GECA",
     "lexsym": "LexSym",
 }
+# They are in a name only if nothing else tells two rows apart.
+_RARELY_NAMED = (*SHARED_OPTIONS, *COLUMN_OPTIONS, "test", "valid", "preset", "control_of")
 
 
 def _model_title(spec: RunSpec, models: Sequence[str]) -> str:
@@ -60,15 +63,35 @@ def varying(settings: Sequence[Flags]) -> list[Flags]:
     return [{name: each[name] for name in each if name in varied} for each in settings]
 
 
+def _given(spec: RunSpec) -> Flags:
+    return {"size": spec.size} | spec.by_rules | spec.given
+
+
+def _general_settings(spec: RunSpec) -> Flags:
+    """Return what the user gave, apart from the options of what the row's name already shows."""
+    if spec.is_external:
+        return {}
+    implied = (*spec.model.own_flags, *spec.method.own_flags, *spec.tuned, *_RARELY_NAMED)
+    return {k: v for k, v in _given(spec).items() if k not in implied and "." not in k}
+
+
 def _telling_apart(twins: Sequence[RunSpec]) -> list[Flags]:
     """Return what the user gave that differs among these rows, or else all that differs."""
-    given = varying([{"size": spec.size} | spec.by_rules | spec.given for spec in twins])
+    given = varying([_given(spec) for spec in twins])
     if len({as_label(each) for each in given}) == len(twins):
         return given
     for spec, own in zip(twins, given, strict=True):
         for other in twins:
             own |= {change.name: change.ours for change in changes_between(spec, other)}
     return given
+
+
+def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
+    """Return the indices of the keys, in a group for each distinct key."""
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return list(groups.values())
 
 
 def with_details(name: str, details: Mapping[str, object]) -> str:
@@ -79,14 +102,16 @@ def with_details(name: str, details: Mapping[str, object]) -> str:
 def plain_names(specs: Sequence[RunSpec], models: Sequence[str]) -> list[str]:
     """Name the rows on one test set, apart from their training size.
 
-    Rows that would share a name get the settings in which they differ, as in `LSTM (lr 0.01)`.
+    A name shows each general setting that the rows do not share, as in `LSTM (lr 0.01)`. Rows that
+    would still have one name get whatever else tells them apart.
     """
-    names = [base_name(spec, models) for spec in specs]
-    twins = defaultdict(list)
-    for index, spec in enumerate(specs):
-        twins[names[index], spec.data.train_size].append(index)
-    for indices in twins.values():
-        details = _telling_apart([specs[index] for index in indices])
-        for index, own in zip(indices, details, strict=True):
-            names[index] = with_details(names[index], own)
+    bases = [base_name(spec, models) for spec in specs]
+    details: dict[int, Flags] = {}
+    for group in grouped((spec.is_prompted, spec.is_external) for spec in specs):
+        settings = varying([_general_settings(specs[at]) for at in group])
+        details |= dict(zip(group, settings, strict=True))
+    names = [with_details(base, details[at]) for at, base in enumerate(bases)]
+    for group in grouped(zip(names, (spec.data.train_size for spec in specs), strict=True)):
+        for at, own in zip(group, _telling_apart([specs[at] for at in group]), strict=True):
+            names[at] = with_details(bases[at], details[at] | own)
     return names

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
@@ -11,7 +11,7 @@ from data_prep.augmenters.base import RECOMBINING, STRICT
 from data_prep.base.errors import InputError
 from data_prep.base.notices import Notice
 from data_prep.metrics import EXACT_MATCH
-from data_prep.preparation.options import COLUMN_OPTIONS, SUBSET_FILES
+from data_prep.preparation.options import COLUMN_OPTIONS, FILE_OPTIONS, SUBSET_FILES
 from met_lab.experiment import names
 from met_lab.experiment.changes import provenance
 from met_lab.experiment.choices import BUILT_IN_METHODS
@@ -126,8 +126,8 @@ def _row_key(result: Result) -> str:
     choices = [spec.data.name, spec.model.name, spec.size, spec.data.augment, spec.method.name]
     # With a training size, each seed has training pairs of its own.
     conditions = {k: v for k, v in result.conditions.items() if k != "unaugmented"}
-    # The data counts by its contents, and not by the options that made it.
-    flags = spec.model_copy(update={"data": spec.data.without(*spec.data.options)}).key
+    # A file counts by the pairs that it gave, and not by its name.
+    flags = spec.model_copy(update={"data": spec.data.without(*FILE_OPTIONS)}).key
     return digest(
         [choices, flags, data_version(result), conditions, result.metric, provenance(result)]
     )
@@ -197,22 +197,20 @@ def _order(row: Row) -> tuple:
     )
 
 
-def _twins(rows: Sequence[Row], names: Iterable[str]) -> list[list[Row]]:
-    """Return each group of two or more rows that have the same name."""
-    groups = defaultdict(list)
-    for row, name in zip(rows, names, strict=True):
-        groups[name, row.spec.size].append(row)
-    return [group for group in groups.values() if len(group) > 1]
+def _twins(rows: Sequence[Row], keys: Iterable[Hashable]) -> list[list[Row]]:
+    """Return each group of two or more rows that have the same key."""
+    return [[rows[at] for at in group] for group in names.grouped(keys) if len(group) > 1]
 
 
 def _what_differs(twins: Sequence[Row]) -> list[Flags]:
     """Return what tells rows apart that were asked for in the same way."""
-    settings = [row.spec.hyperparameters | provenance(row.first) for row in twins]
-    details = names.varying(settings)
-    if len({as_label(each) for each in details}) < len(twins):
-        for row, own in zip(twins, details, strict=True):
-            own["prepared"] = digest([data_version(row.first), row.first.signature])[:6]
-    return details
+    flags = [row.spec.hyperparameters for row in twins]
+    code = [own | provenance(row.first) for row, own in zip(twins, flags, strict=True)]
+    for settings in (flags, code):
+        details = names.varying(settings)
+        if len({as_label(each) for each in details}) == len(twins):
+            return details
+    return [{"version": _row_key(row.first)[:6]} for row in twins]
 
 
 def _name(rows: Sequence[Row], models: Sequence[str]) -> None:
@@ -225,7 +223,7 @@ def _name(rows: Sequence[Row], models: Sequence[str]) -> None:
         row.options = {k: v for k, v in given.items() if k not in (*_OF_THE_TEST_SET, *spec.tuned)}
         if "train" in given and (has_several_sources or spec.data.benchmark):
             row.options["train"] = given["train"]
-    for twins in _twins(rows, [row.long_name() for row in rows]):
+    for twins in _twins(rows, [(row.long_name(), row.spec.size) for row in rows]):
         for row, details in zip(twins, _what_differs(twins), strict=True):
             row.options |= details
     for twins in _twins(rows, [row.name for row in rows]):

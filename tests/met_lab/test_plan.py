@@ -248,7 +248,7 @@ def test_a_rule_may_define_a_method_and_a_criterion_may_follow_the_dashes(with_r
     assert (run.label, run.spec.draws_negatives) == ("LSTM + MET, seed 1", True)
 
 
-def test_rows_are_named_by_what_tells_them_apart():
+def test_rows_are_named_by_what_tells_them_apart(tmp_path):
     runs = planned(
         "toy", model=["lstm", "lstm_copy"], augment="concat", flags="--max-update 9 --lr 1,2"
     )
@@ -258,6 +258,10 @@ def test_rows_are_named_by_what_tells_them_apart():
         "Copying LSTM + concat (lr 1)",
         "Copying LSTM + concat (lr 2)",
     ]
+    grids = "grids: [{method: baseline}, {method: met, --met-weight: 2, --dropout: 0.3}]"
+    (recipe := tmp_path / "recipe.yaml").write_text(grids)
+    names = [run.name for run in planned(**TOY, recipe=recipe)]
+    assert names == ["LSTM", "LSTM + MET (dropout 0.3)"]
     assert planned("toy", model="lstm_copy", augment="spans")[0].name == "LSTM + spans"
 
 

@@ -16,6 +16,8 @@ from met_lab.execution.stages import prepare
 from met_lab.execution.worker import Worker
 from met_lab.experiment.formats import PromisedKeys
 from met_lab.experiment.spec import RunSpec
+from met_lab.reporting.differences import difference
+from met_lab.reporting.rows import sections_of
 from tests.helpers import ROOT, SAMPLES, files_in, planned
 
 STAGES = ["prepare", "train", "decode", "score"]
@@ -82,10 +84,14 @@ def test_a_changed_field_is_named_and_only_the_stages_from_there_run_again(
         assert list(dict.fromkeys(stages_run)) == STAGES[STAGES.index(first_stage) :], option
         assert getattr(after.spec, field) != getattr(before.spec, field)
 
-        rows = met_lab.report(before, after).rows
-        assert len({row["name"] for row in rows}) == 2
-        told = f"{met_lab.report(before, after)}".lower()
-        assert TITLES.get(value, str(value)).lower() in told, option
+        (section,) = sections_of([before, after], [], None)
+        old, new = sorted(section.rows, key=lambda row: row.first is after)
+        found = difference(new, old)
+        assert option.replace("_", " ") in [
+            name.replace("_", " ") for name in (*found.under_test, *(c.name for c in found.others))
+        ]
+        text = str(met_lab.report(before, after, against=old.name))
+        assert TITLES.get(value, str(value)).lower() in text.lower(), option
         before = after
     run()
     assert stages_run == []
@@ -169,6 +175,6 @@ def test_few_mappings_are_untyped_and_no_alias_hides_one():
 
 def test_only_the_module_of_formats_reads_the_promised_keys():
     keys = "|".join(PromisedKeys.model_fields)
-    reads_one = re.compile(rf"\b(result|first|earlier|ours|theirs)\.({keys})\b(?!\.)|\.setting\b")
+    reads_one = re.compile(rf"\b(result|first|ours|theirs)\.({keys})\b(?!\.)|\.setting\b")
     found = [(name, line) for name, line in source_lines("met_lab") if reads_one.search(line)]
     assert {name for name, _ in found} <= {"formats.py"}, found

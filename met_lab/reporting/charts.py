@@ -200,6 +200,7 @@ def _cases(findings: Findings, shown: str | None) -> _Canvas:
                 edgecolor="white",
                 linewidth=0,
             )
+            axes.bar_label(bars, fmt=lambda score: "0" if score < 0.5 else "", padding=2, size=5)
             canvas.legend[name] = bars[0]
         labels = [f"{name[:44].replace('_', ' ')} ({count:,})" for name, count in groups.items()]
         axes.set_yticks(range(len(groups)), [_wrapped(label, 26) for label in labels])

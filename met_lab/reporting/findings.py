@@ -10,6 +10,7 @@ from met_lab.experiment.yaml_files import read_yaml
 from met_lab.reporting.differences import Difference, differences_in
 from met_lab.reporting.finding import find_runs
 from met_lab.reporting.rows import Row, Section, find_rows, sections_of
+from met_lab.reporting.wording import data_name
 
 # For the metrics that begin so, less is better.
 _ERROR_RATES = ("errors.", "repeats_")
@@ -36,7 +37,7 @@ class Findings:
         return self.labels.get(row) or with_size(self.system(row), row.train_size)
 
     def title(self, section: Section) -> str:
-        return self.labels.get(section.data, section.data)
+        return self.labels.get(section.data) or data_name(section.data)
 
     def in_order(self, names: Iterable[str]) -> list[str]:
         """Return each name once, beginning with the user's labels."""

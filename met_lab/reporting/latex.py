@@ -32,8 +32,9 @@ def _escaped(text: str) -> str:
 
 
 def _cell(text: str) -> str:
+    signed = re.sub(r"(^|[ }])-(?=\d)", r"\1$-$", _escaped(text))
     # A dagger takes no room, so that the digits of a column stay in line.
-    return re.sub(r"\$\^\\dagger\$$", r"\\rlap{\g<0>}", _escaped(text))
+    return re.sub(r"\$\^\\dagger\$$", r"\\rlap{\g<0>}", signed)
 
 
 def check_label(label: str) -> None:

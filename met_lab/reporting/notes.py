@@ -78,6 +78,8 @@ def _of_the_runs(row: Row) -> Iterator[str]:
     spec = row.spec
     if row.options:
         yield f"ran with {as_label(row.options)}"
+    if row.first.commit:
+        yield f"measured at commit {row.first.commit}"
     if spec.tuning and spec.tuned:
         trials = "1 trial" if spec.tuning.trials == 1 else f"{spec.tuning.trials} trials"
         yield f"tuned on dev in {trials}, which chose {as_label(spec.tuned)}"
@@ -168,9 +170,9 @@ def full_notes(findings: Findings, names: Mapping[Row, str]) -> list[str]:
     """Return all that there is to say about these rows."""
     said = []
     for row, name in names.items():
-        texts = [*_of_the_data(row), *_of_the_runs(row), *_left_by_the_runs(row)]
-        texts += _of_the_comparison(row, findings.differences.get(row))
-        said += [(name, text) for text in texts]
+        said += [(name, text) for text in _of_the_comparison(row, findings.differences.get(row))]
+    for texts in (_of_the_data, _of_the_runs, _left_by_the_runs):
+        said += [(name, text) for row, name in names.items() for text in texts(row)]
     unplaced = [
         (folder.parent.name, f"{why_lacking(folder)}, with no seed finished")
         for folder in findings.unplaced
@@ -202,10 +204,15 @@ def brief_notes(findings: Findings, names: Mapping[Row, str]) -> Iterator[str]:
     """Yield one short sentence for each kind of notice that changes how a score is read."""
 
     def who(rows: Iterable[Row]) -> str:
-        concerned = [names[row] for row in rows]
+        concerned = list(rows)
         if 1 < len(concerned) == len(names):
             return "every row"
-        return _some_of(concerned, _MOST_NAMES, "rows")
+        # A system that is concerned on all its data sets needs no list of them.
+        spared = {findings.name(row) for row in names if row not in concerned}
+        each = [
+            names[row] if findings.name(row) in spared else findings.name(row) for row in concerned
+        ]
+        return _some_of(each, _MOST_NAMES, "rows")
 
     shares = {row: percent_of_test(count, row) for row in names if (count := leaks(row)[0])}
     if shares:

@@ -1,10 +1,11 @@
 """One table across data sets, for a paper: systems as rows, and data sets as columns."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from data_prep.base.errors import InputError
+from met_lab.reporting.differences import Difference
 from met_lab.reporting.findings import Findings, best_score
 from met_lab.reporting.notes import brief_notes, full_notes
 from met_lab.reporting.rows import Row
@@ -70,26 +71,38 @@ def scores_title(findings: Findings) -> str:
     return capitalized(", and ".join(parts))
 
 
+def _baselines(judged: Mapping[Row, Difference], findings: Findings) -> str:
+    """Say which row each row was tested against."""
+    pairs = {
+        (findings.system(row), findings.system(each.baseline)): None for row, each in judged.items()
+    }
+    ((usual, _),) = Counter(baseline for _, baseline in pairs).most_common(1)
+    exceptions = [f"{name} with {baseline}" for name, baseline in pairs if baseline != usual]
+    if len(exceptions) > 2:
+        return "Each row is compared with the row that lacks only its last change."
+    if exceptions:
+        return f"Rows are compared with {usual}, but {listed(exceptions)}."
+    return f"Rows are compared with {usual}."
+
+
 def _significance(findings: Findings) -> Iterator[str]:
-    judged = [
-        (each, each.test.name)
-        for each in findings.differences.values()
+    judged = {
+        row: each
+        for row, each in findings.differences.items()
         if each.test and each.test.has_enough_seeds and each.holm_p is not None
-    ]
+    }
     if not judged:
         return
-    tests = listed(name for _, name in judged)
-    baselines = {findings.name(each.baseline) for each, _ in judged}
-    baseline = (
-        baselines.pop() if len(baselines) == 1 else "the same system without the change under test"
-    )
-    is_declared = all(each.is_declared for each, _ in judged)
-    corrected = "over the comparisons declared in advance" if is_declared else "in each column"
-    method = f"{tests}, p < 0.05 with Holm's correction {corrected}"
-    if any(each.is_significant for each, _ in judged):
-        yield f"{_SIGNIFICANT} marks a significant difference from {baseline} ({method})."
+    yield _baselines(judged, findings)
+    names = [each.test.name for each in judged.values() if each.test]
+    tests = listed(f"{name}-test" if name.endswith(" t") else name for name in names)
+    method = f"{tests}, p < 0.05 with Holm's correction"
+    if all(each.is_declared for each in judged.values()):
+        method += " over the comparisons declared in advance"
+    if any(each.is_significant for each in judged.values()):
+        yield f"{_SIGNIFICANT} marks a significant difference ({method})."
     else:
-        yield f"No difference from {baseline} is significant ({method})."
+        yield f"No difference is significant ({method})."
 
 
 def _legend(findings: Findings, has_bold: bool, with_last: bool) -> Iterator[str]:

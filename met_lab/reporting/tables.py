@@ -149,5 +149,7 @@ def detailed(section: Section, findings: Findings, notes: Notes, is_printed: boo
         said = [*section_notes(section, findings), *_machines(section), *_signatures(section)]
     elif notes == "brief":
         said = list(brief_notes(findings, {row: findings.name(row) for row in section.rows}))
-    title = f"{findings.title(section)}: {metric_name(section.rows[0].metric)}"
+    title = (
+        f"{findings.labels.get(section.data, section.data)}: {metric_name(section.rows[0].metric)}"
+    )
     return Table(title, [headings, *with_tracks(lines)], said, lead=verdict(section, findings))

@@ -23,12 +23,12 @@ def _how_surely(difference: Difference) -> str:
     return f"The difference {verdict} ({figures})."
 
 
-def _comparison(row: Row, findings: Findings) -> str:
+def _comparison(subject: str, row: Row, findings: Findings) -> str:
     difference = findings.differences[row]
-    name, baseline = findings.name(row), findings.name(difference.baseline)
+    baseline = findings.name(difference.baseline)
     side = "above" if difference.mean > 0 else "below"
     gap = f"{abs(difference.mean):.1f} {side}" if difference.mean else "level with"
-    sentences = [f"{name} is {gap} {baseline}.", _how_surely(difference)]
+    sentences = [f"{subject} is {gap} {baseline}.", _how_surely(difference)]
     if difference.others:
         sentences.append("The two differ in more than the thing under test, as a note says.")
     if text := one_template(row, difference):
@@ -57,7 +57,7 @@ def verdict(section: Section, findings: Findings) -> str:
     winners = [row for row in rows if abs(row.mean - best) < 1e-9]
     verb = "scores" if len(winners) == 1 else "score"
     sentences = [f"{listed(map(findings.name, winners))} {verb} best, with {best:.1f}."]
-    sentences += [
-        _comparison(row, findings) for row in _main_comparisons(section, winners, findings)
-    ]
+    for at, row in enumerate(_main_comparisons(section, winners, findings)):
+        subject = "That" if not at and [row] == winners else findings.name(row)
+        sentences.append(_comparison(subject, row, findings))
     return " ".join(sentences)

@@ -2,13 +2,26 @@
 
 from collections.abc import Iterable
 
+from data_prep.benchmarks import BENCHMARKS
 from met_lab.reporting.rows import Row
 
+_BENCHMARKS = {
+    name.lower(): name for name in ("SCAN", "COGS", "ReCOGS", "SLOG", "GeoQuery", "ATIS", "Scholar")
+}
 _METRICS = {"bleu": "BLEU", "chrf": "chrF", "by_template": "mean score of the templates"}
 
 
 def metric_name(metric: str) -> str:
     return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def data_name(data: str) -> str:
+    """Return a benchmark's name as papers spell it, as `SCAN (MCD2)` for `scan/mcd2`."""
+    family, _, split = data.partition("/")
+    if data not in BENCHMARKS or family not in _BENCHMARKS:
+        return data
+    split = split.replace("_", " ").replace("tmcd", "TMCD").replace("mcd", "MCD")
+    return f"{_BENCHMARKS[family]} ({split})" if split else _BENCHMARKS[family]
 
 
 def capitalized(text: str) -> str:

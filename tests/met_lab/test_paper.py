@@ -34,7 +34,7 @@ def two_data_sets(tmp_path):
 def test_labels_rename_and_order_by_plain_names_or_the_last_releases(two_data_sets, names):
     labels = {names[0]: "+ MET", names[1]: "Plain", "scan/mcd2": "MCD2"}
     assert grid(two_data_sets, labels=labels) == [
-        "| System | MCD2 | scan/mcd1 |",
+        "| System | MCD2 | SCAN (MCD1) |",
         "| + MET | **32.0** ± 3.0† | **12.1** ± 3.0 |",
         "| Plain | 12.0 ± 2.0 | 12.0 ± 2.0 |",
     ]
@@ -50,7 +50,7 @@ def test_bad_labels_are_refused(two_data_sets):
 def test_the_last_score_and_the_average_are_asked_for(two_data_sets):
     write_runs(two_data_sets, [40, 41, 45], "maml")
     assert grid(two_data_sets, last=True, average=True) == [
-        "| System | scan/mcd1 | scan/mcd2 | Average |",
+        "| System | SCAN (MCD1) | SCAN (MCD2) | Average |",
         "| LSTM | 12.0 ± 2.0 (12.0) | 12.0 ± 2.0 (12.0) | 12.0 |",
         "| LSTM + MET | **12.1** ± 3.0 (12.1) | 32.0 ± 3.0† (32.0) | **22.1** |",
         "| LSTM + MAML |  | **42.0** ± 2.6† (42.0) |  |",
@@ -117,6 +117,6 @@ def test_one_other_difference_is_given_with_its_values(tmp_path):
 
 def test_it_takes_a_caption_and_a_label(two_data_sets):
     latex = met_lab.report(two_data_sets, caption="In %", latex_label="tab:main").render("latex")
-    assert re.search(r"\\caption\{In \\%\. Scores are .* from LSTM .*\}\\label\{tab:main\}", latex)
+    assert re.search(r"\\caption\{In \\%\. Scores are .* with LSTM\. .*\}\\label\{tab:main\}", latex)
     with pytest.raises(InputError, match="--latex-label may hold"):
         met_lab.report(two_data_sets, latex_label=r"a}\input{b")

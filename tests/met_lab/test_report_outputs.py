@@ -113,7 +113,7 @@ def test_the_opening_sentence_says_which_p_is_which(tmp_path):
     write_runs(tmp_path, [14, 18, 22], "met")
     write_runs(tmp_path, [9, 13, 12], "maml")
     assert (
-        "LSTM + MET scores best, with 18.0. LSTM + MET is 6.0 above LSTM. The difference may be "
+        "LSTM + MET scores best, with 18.0. That is 6.0 above LSTM. The difference may be "
         "chance (paired t, p = 0.035; after Holm's correction, p = 0.070)."
     ) in str(met_lab.report(tmp_path))
 

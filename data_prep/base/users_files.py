@@ -86,10 +86,8 @@ def list_what_plugins_open(code_files: Iterable[Path]) -> None:
         path = _file_read(event, arguments)
         if not path or path in listed or any(map(path.is_relative_to, ignored)):
             return
-        is_plugins = any(
-            frame.f_code.co_filename in code for frame, _ in traceback.walk_stack(None)
-        )
-        if is_plugins and _is_a_users_data(path):
+        callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        if not code.isdisjoint(callers) and _is_a_users_data(path):
             listed.add(path)
             with open(listing, "a", encoding="utf-8") as file:
                 print(json.dumps([str(path), hash_file(path)]), file=file)

@@ -9,6 +9,7 @@ import pytest
 import met_lab
 from data_prep.base import hub
 from data_prep.base.errors import InputError
+from data_prep.base.plugins import OUR_PACKAGES
 from data_prep.base.storage import hash_file
 from met_lab.experiment import identity
 from tests.helpers import FORMAT_1, ROOT, SAMPLES, planned
@@ -79,18 +80,18 @@ def test_options_flags_and_files_change_the_folder(tmp_path):
     [
         ("met_torch/losses.py", "LOG_ZERO = -1e4", "LOG_ZERO = -1e3", "trains"),
         ("met_plugin/models/lstm.py", "hidden_dim=128", "hidden_dim=96", "trains"),
-        ("data_prep/sampling/edits.py", "len(source) > 1", "len(source) > 2", "trains"),
-        ("data_prep/analysis/lexicon.py", "TOKEN = 3", "TOKEN = 4", "prepares"),
+        ("data_prep/sampling/neighbours.py", "\nclass ", "\nEDITED = 1\nclass ", "trains"),
+        ("data_prep/augmenters/concat.py", "\nclass ", "\nEDITED = 1\nclass ", "prepares"),
         ("data_prep/readers/word_tables.py", "already has", "has already", "prepares"),
         ("met_lab/scoring/analysis.py", "(5, 10,", "(4, 10,", "scores"),
         ("met_torch/losses.py", "The losses of Jiang", "All losses of Jiang", None),
         ("met_torch/losses.py", "# Stands for log 0", "\n\n# Is log 0", None),
-        ("met_lab/reporting/tables.py", "0.001", "0.01", None),
+        ("met_lab/reporting/statistics.py", "LEVEL = 0.05", "LEVEL = 0.01", None),
         ("data_prep/preparation/summary.py", "_SAMPLES = 3", "_SAMPLES = 4", None),
     ],
 )
 def test_an_edit_of_our_code(tmp_path, monkeypatch, file, old, new, effect):
-    for package in ("data_prep", "met_lab", "met_plugin"):
+    for package in OUR_PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package)
     monkeypatch.setattr(identity, "user_dir", lambda: tmp_path / "met_plugin")
     (before,) = planned("toy", model="lstm")
@@ -104,7 +105,7 @@ def test_an_edit_of_our_code(tmp_path, monkeypatch, file, old, new, effect):
 
 def test_packages_installed_beside_ours_are_not_read(tmp_path, monkeypatch):
     (before,) = planned("toy", model="lstm")
-    for package in ("data_prep", "met_lab", "met_plugin"):
+    for package in OUR_PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package)
     for other in ("torch", "numpy", "sacrebleu"):
         (tmp_path / f"{other}.py").write_text("this is no Python")
@@ -239,11 +240,11 @@ def test_a_new_scorer_scores_the_kept_outputs_without_training(lab, tmp_path, mo
 
 def test_a_run_of_format_1_is_never_taken_in_silence_but_can_be_reused(lab, monkeypatch):
     stored = json.loads((FORMAT_1 / "run/result.json").read_text())
-    # Since then, the preset has gained two flags.
+    # Since then, the preset has changed in three flags.
     (rules := lab.out / "rules.yaml").write_text(
         "- train: {--dropout: null, --batch-size-valid: null}"
     )
-    flags = "--max-update 200 --batch-size 16"
+    flags = "--max-update 200 --batch-size 16 --save-interval-updates 10"
     old = shutil.copytree(FORMAT_1 / "run", lab.out / "runs/of-format-1/seed1")
     monkeypatch.setenv("TRAIN", "sys.exit('it trains')")
     status, output = lab.run("--hyperparameters", rules, flags=flags)

@@ -3,6 +3,7 @@
 That is the prepared data, the revision of a hub model, and the files that a plugin opens.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,10 +34,11 @@ def read_stored(kind: type[Stored], path: Path) -> Stored | None:
 
 def reporting_to(folder: Path, notices_file: Path, run: Run) -> dict[str, str]:
     """Return the variables that make a process keep its notices, and list the files it opens."""
+    ours = (run.data_folder, run.training_folder, run.folder)
     return {
         notices.VARIABLE: str(notices_file),
         users_files.VARIABLE: str(folder / OPENED),
-        users_files.IGNORED_VARIABLE: f"{run.out}:{run.data_folder}",
+        users_files.IGNORED_VARIABLE: os.pathsep.join(map(str, ours)),
     }
 
 

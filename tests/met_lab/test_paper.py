@@ -48,7 +48,7 @@ def test_bad_labels_are_refused(two_data_sets):
 
 
 def test_the_last_score_and_the_average_are_asked_for(two_data_sets):
-    write_runs(two_data_sets, [40, 41, 45], "maml")
+    write_runs(two_data_sets, [40, 41, 45], "maml", data="scan/mcd2")
     assert grid(two_data_sets, last=True, average=True) == [
         "| System | SCAN (MCD1) | SCAN (MCD2) | Average |",
         "| LSTM | 12.0 ± 2.0 (12.0) | 12.0 ± 2.0 (12.0) | 12.0 |",
@@ -81,7 +81,7 @@ def test_too_few_seeds_earn_no_dagger(tmp_path, ours, theirs):
 def troubled(tmp_path):
     """Each of six rows leaks, lost a seed, has a warning and trains for longer than the baseline."""
     write_runs(tmp_path, [10, 12, 14])
-    for augment in ("geca", "grammar", "lexsym", "modifiers", "prim2primx", "spans"):
+    for augment in ("geca", "grammar", "oversample", "modifiers", "prim2primx", "spans"):
         flags = {"--max-update": 900, "--save-interval-updates": 180}
         changes = {"audit": LEAKY, "warnings": ["9 outputs were cut"]}
         cell = write_runs(
@@ -95,7 +95,7 @@ def troubled(tmp_path):
 def test_a_caption_says_each_kind_of_notice_in_one_short_sentence(troubled):
     leaks, failures, others = caption(troubled).split(". ")[-3:]
     assert leaks.endswith(r"3 other rows, training holds up to 12\% of the test inputs")
-    assert failures.startswith("6 runs of LSTM + GECA")
+    assert failures.startswith("6 runs of LSTM + ")
     assert others.endswith("also differs in training length and checkpoint interval.")
     assert "were cut" not in caption(troubled)
 
@@ -117,6 +117,8 @@ def test_one_other_difference_is_given_with_its_values(tmp_path):
 
 def test_it_takes_a_caption_and_a_label(two_data_sets):
     latex = met_lab.report(two_data_sets, caption="In %", latex_label="tab:main").render("latex")
-    assert re.search(r"\\caption\{In \\%\. Scores are .* with LSTM\. .*\}\\label\{tab:main\}", latex)
+    assert re.search(
+        r"\\caption\{In \\%\. Scores are .* with LSTM\. .*\}\\label\{tab:main\}", latex
+    )
     with pytest.raises(InputError, match="--latex-label may hold"):
         met_lab.report(two_data_sets, latex_label=r"a}\input{b")

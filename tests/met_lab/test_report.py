@@ -49,7 +49,11 @@ def test_runs_of_one_seed_are_paired():
 
 @pytest.mark.parametrize(
     ("ours", "theirs", "test"),
-    [([3, 5, 9], [1, 2], "Welch's t"), ([60], [60], "McNemar's over examples")],
+    [
+        ([3, 4, 5], [1, 9], "Welch's t"),
+        ([3, 5, 9], [1, 2], "Student's t"),
+        ([60], [60], "McNemar's over examples"),
+    ],
 )
 def test_each_row_says_which_test_it_got(tmp_path, ours, theirs, test):
     write_runs(tmp_path, ours, "met")
@@ -65,14 +69,17 @@ def test_p_is_corrected_for_the_tables_rows(tmp_path):
     assert (met["holm_p"], maml["holm_p"]) == pytest.approx((2 * met["p"], maml["p"]))
 
 
-def test_other_test_rows_and_flags_are_never_pooled_or_compared(tmp_path):
+def test_other_test_examples_are_never_compared_and_other_flags_never_pooled(tmp_path):
     write_runs(tmp_path, [10, 12])
     write_runs(tmp_path, [90], signature="test:other")
     write_runs(tmp_path, [50], flags={"--lr": 9})
     write_runs(tmp_path, [60], "met", flags={"--lr": 8})
     rows = rows_of(tmp_path)
     assert sorted(row["mean"] for row in rows) == [11, 50, 60, 90]
-    assert all("other test examples" in row["notes"] and row["difference"] is None for row in rows)
+    assert all("other test examples" in row["notes"] for row in rows)
+    by_mean = {row["mean"]: row for row in rows}
+    assert by_mean[90]["difference"] is None
+    assert by_mean[60]["also_differs"].startswith("--lr 8 vs ")
     assert "--lr 9" in [row["options"] for row in rows]
 
 

@@ -87,7 +87,8 @@ def test_the_latex_compiles(nasty, tmp_path):
 
 
 def test_plots_take_any_script_and_control_characters(tmp_path):
-    write_runs(tmp_path, [10], data="数据\x01", named={"--x": "a\x0bb"})
+    write_runs(tmp_path, [10])
+    write_runs(tmp_path, [10], "数据\x01", named={"--x": "a\x0bb"})
     assert "数据" in "".join(
         ElementTree.fromstring(met_lab.report(tmp_path).render("svg")).itertext()
     )

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair, hash_pairs
-from data_prep.benchmarks import BENCHMARKS
 from data_prep.preparation.audit import audit_leaks
 from data_prep.preparation.folder import PreparedFolder
 from data_prep.readers import Columns, read_pairs
@@ -61,10 +60,9 @@ def keep(
     place = out / "runs" / f"{slug}-{digest([name, data.key, manifest.files])}" / f"seed{seed}"
     if (place / RESULT).exists():
         raise InputError(f"{place} already holds a score; give another --seed, or remove it")
-    is_private = data.benchmark in BENCHMARKS and BENCHMARKS[data.benchmark].has_a_private_test_set
     record = Record(
         scorers=Fingerprints().scorers(),
-        private_outputs=f"outputs/{digest(place.resolve())}" if is_private else None,
+        private_outputs=f"outputs/{digest(place.resolve())}" if data.is_private else None,
     )
     result = new_result(place, spec, folder, record, score)
     result = result.model_copy(update={"data_hashes": result.data_hashes | hashes})

@@ -80,7 +80,7 @@ def _may_register(plugin: Plugin, name: str) -> bool:
 
 @cache
 def _declared_by(plugin: Plugin, _source: tuple[bytes, ...]) -> set[str]:
-    flags = set()
+    flags: set[str] = set()
     for node in _nodes(plugin):
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(".add_argument"):
             flags.update(str(each.value) for each in node.args if isinstance(each, ast.Constant))

@@ -162,7 +162,7 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
             entries["tuning"] = grid.tuning.model_dump()
         grids.append(entries)
     first, last = recipe.seeds[0], recipe.seeds[-1]
-    parts = {
+    parts: dict[str, object] = {
         "title": recipe.title,
         "seeds": last if first == 1 else f"{first}..{last}",
         "grids": grids,

@@ -73,7 +73,9 @@ class Resolved:
 
     def add_rule(self, rule: Rule) -> None:
         changed = {}
-        for now, new in zip((self.prepare, self.train, self.generate), rule.settings, strict=True):
+        for now, new in zip(
+            Settings(self.prepare, self.train, self.generate), rule.settings, strict=True
+        ):
             for name, value in new.items():
                 if name in self.by_rules or comparable(value) != comparable(now.get(name)):
                     changed[name] = False if value is None else value
@@ -103,8 +105,9 @@ def _flags_of(rules: Sequence[Rule]) -> Flags:
 
 def _with_declared_flags(choice: Choice) -> Choice:
     """Add to its own flags those that it sets and that a plugin's dataclass declares."""
-    declared = (choice.flags.keys() & declared_flags()) - presets.general_flags()
-    return choice.model_copy(update={"own_flags": tuple(sorted({*choice.own_flags, *declared}))})
+    own: set[str] = set(choice.own_flags)
+    own.update(choice.flags.keys() & (declared_flags() - presets.general_flags()))
+    return choice.model_copy(update={"own_flags": tuple(sorted(own))})
 
 
 def _find_model(cell: Cell, rules: Sequence[Rule]) -> Model:

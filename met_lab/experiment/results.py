@@ -68,8 +68,8 @@ class Record(Frozen):
     last_exact_match: float | None = None
     chosen_update: int | None = None
     dev_exact_match: float | None = None
-    curves: dict[str, dict[int, float]] = Field({}, repr=False)
-    prompting: Prompting | None = Field(None, repr=False)
+    curves: dict[str, dict[int, float]] = Field(default={}, repr=False)
+    prompting: Prompting | None = Field(default=None, repr=False)
     versions: dict[str, str] = {}
     hardware: Hardware | None = None
     time: Time | None = None
@@ -97,7 +97,7 @@ class Result(Score, Record, PromisedKeys):
     track: str
     caveats: list[str]
     # Which examples are right, packed.
-    rows_correct: str | None = Field(None, repr=False)
+    rows_correct: str | None = Field(default=None, repr=False)
     # In the project's own archive, that of the code which made it.
     commit: str | None = None
 
@@ -138,9 +138,10 @@ def new_result(
     manifest = data.manifest
     keys = formats.promised_keys(spec, manifest)
     notices = record.notices + [Notice("scoring", "detail", text) for text in score.warnings]
-    said = {"notices": notices, "warnings": [notice.text for notice in notices]}
+    parts = dict(keys) | dict(record) | dict(score)
+    parts.update(notices=notices, warnings=[notice.text for notice in notices])
     result = Result(
-        **dict(keys) | dict(record) | dict(score) | said,
+        **parts,
         spec=spec,
         folder=folder,
         data_settings=keys.options.data_settings(),

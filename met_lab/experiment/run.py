@@ -8,7 +8,6 @@ from data_prep.base import hub
 from data_prep.base.decoders import DECODER_FLAG
 from data_prep.base.errors import InputError
 from data_prep.base.validation import Frozen
-from data_prep.benchmarks import BENCHMARKS
 from data_prep.preparation.options import PrepareOptions, flag
 from data_prep.sampling.negatives import SEED_SPACING
 from met_lab.experiment.flags import Flags, as_value, as_words
@@ -76,16 +75,15 @@ class Run(Frozen):
         return (self.prepare.benchmark or Path(self.prepare.train or "").name)[:40]
 
     @property
-    def _is_private(self) -> bool:
-        benchmark = self.prepare.benchmark
-        return benchmark is not None and BENCHMARKS[benchmark].has_a_private_test_set
-
-    @property
     def data_folder(self) -> Path:
         options = digest([self.spec.data.key, self.prepare.seed])
         code = self.identity.of_preparing[:6]
         name = f"{_slug(self._source, self.prepare.augment)}-{options}-{code}"
-        return private_folder(f"data/{name}") if self._is_private else self.out / "data" / name
+        return (
+            private_folder(f"data/{name}")
+            if self.spec.data.is_private
+            else self.out / "data" / name
+        )
 
     def _seeds_folder(self, stage: str, key: str, code: str, *more_names: str) -> Path:
         spec = self.spec
@@ -107,7 +105,11 @@ class Run(Frozen):
 
     @property
     def private_outputs(self) -> str | None:
-        return f"outputs/{digest([self.folder, dict(self.inputs)])}" if self._is_private else None
+        return (
+            f"outputs/{digest([self.folder, dict(self.inputs)])}"
+            if self.spec.data.is_private
+            else None
+        )
 
     @property
     def outputs_folder(self) -> Path:

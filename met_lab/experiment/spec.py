@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from data_prep.base.validation import Frozen
+from data_prep.benchmarks import BENCHMARKS
 from data_prep.metrics import EXACT_MATCH
 from met_lab.experiment.flags import Flags, canonical, comparable
 from met_lab.prompting.settings import ONLY_CHECKS
@@ -38,6 +39,12 @@ class DataSpec(Frozen):
     def is_drawn(self) -> bool:
         """Whether the training set depends on a seed."""
         return bool(self.augmenters or self.train_size)
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the benchmark's authors keep its test set out of public text."""
+        benchmark = BENCHMARKS.get(self.benchmark or "")
+        return benchmark is not None and benchmark.has_a_private_test_set
 
     @property
     def key(self) -> str:

@@ -171,7 +171,7 @@ def differences_in(
     chosen = find_rows(sections, against) if against else []
     if against and not chosen:
         choose("row", against, {row.name: row for section in sections for row in section.rows})
-    found = {}
+    found: dict[Row, Difference] = {}
     for section in sections:
         named = next((row for row in section.rows if row in chosen), None)
         own = {}

@@ -122,7 +122,10 @@ def test_a_users_rule_for_one_row_is_named_in_every_table(lab, tmp_path):
     for paper in (False, True):
         for format in ("md", "latex", "csv", "html", "text"):
             text = met_lab.report(lab.out, paper=paper).render(format)
-            assert re.search("(lr|learning rate) 9 vs 0.004", text), (paper, format)
+            assert re.search(r"lr 9 vs 0.004|learning rate \(9 against 0.004", text), (
+                paper,
+                format,
+            )
 
 
 def test_a_result_of_format_2_is_compared_with_the_control_that_trains_alike(tmp_path):

@@ -76,26 +76,25 @@ def test_options_flags_and_files_change_the_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "effect"),
+    ("file", "added", "effect"),
     [
-        ("met_torch/losses.py", "LOG_ZERO = -1e4", "LOG_ZERO = -1e3", "trains"),
-        ("met_plugin/models/lstm.py", "hidden_dim=128", "hidden_dim=96", "trains"),
-        ("data_prep/sampling/neighbours.py", "\nclass ", "\nEDITED = 1\nclass ", "trains"),
-        ("data_prep/augmenters/concat.py", "\nclass ", "\nEDITED = 1\nclass ", "prepares"),
-        ("data_prep/readers/word_tables.py", "already has", "has already", "prepares"),
-        ("met_lab/scoring/analysis.py", "(5, 10,", "(4, 10,", "scores"),
-        ("met_torch/losses.py", "The losses of Jiang", "All losses of Jiang", None),
-        ("met_torch/losses.py", "# Stands for log 0", "\n\n# Is log 0", None),
-        ("met_lab/reporting/statistics.py", "LEVEL = 0.05", "LEVEL = 0.01", None),
-        ("data_prep/preparation/summary.py", "_SAMPLES = 3", "_SAMPLES = 4", None),
+        ("met_torch/losses.py", "EDITED = 1", "trains"),
+        ("met_plugin/models/__init__.py", "EDITED = 1", "trains"),
+        ("data_prep/sampling/neighbours.py", "EDITED = 1", "trains"),
+        ("data_prep/augmenters/concat.py", "EDITED = 1", "prepares"),
+        ("data_prep/readers/word_tables.py", "EDITED = 1", "prepares"),
+        ("met_lab/scoring/analysis.py", "EDITED = 1", "scores"),
+        ("met_torch/losses.py", "'A docstring.'\n\n# A comment.", None),
+        ("met_lab/reporting/tables.py", "EDITED = 1", None),
+        ("data_prep/preparation/summary.py", "EDITED = 1", None),
     ],
 )
-def test_an_edit_of_our_code(tmp_path, monkeypatch, file, old, new, effect):
+def test_an_edit_of_our_code(tmp_path, monkeypatch, file, added, effect):
     for package in OUR_PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package)
     monkeypatch.setattr(identity, "user_dir", lambda: tmp_path / "met_plugin")
     (before,) = planned("toy", model="lstm")
-    edit(tmp_path / file, old, new)
+    (tmp_path / file).write_text((ROOT / file).read_text() + added)
     (after,) = planned("toy", model="lstm")
     assert (after.data_folder != before.data_folder) == (effect == "prepares")
     assert (after.folder != before.folder) == (effect == "trains")

@@ -13,7 +13,7 @@ from typing import Any
 _WITH_GUARD = """\
 import os, signal, sys
 if os.fork() == 0:
-    os.closerange(1, os.sysconf("SC_OPEN_MAX"))
+    os.closerange(1, 2**16)
     os.read(0, 1)
     os.killpg(0, signal.SIGKILL)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -97,7 +97,7 @@ def submission_lines(
 
 
 def run_on_slurm(runs: Sequence[Run], options: SlurmOptions) -> dict[Path, str]:
-    """Submit the runs and follow them. Returns the cause of each failure. Ctrl-C cancels the jobs."""
+    """Submit the runs, and return the cause of each failure. Ctrl-C cancels the jobs."""
     view = SweepView(runs, len(runs))  # Before any job writes to its log.
     executor = submitit.SlurmExecutor(runs[0].out / "slurm", _MAX_REQUEUES_AFTER_TIMEOUT)
     executor.update_parameters(**options.for_submitit())

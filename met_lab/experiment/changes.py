@@ -12,7 +12,7 @@ from met_lab.experiment.spec import Method, Model, RunSpec
 Part = Literal["data", "train size", "augment", "model", "method", "decoder", "other"]
 
 # These change what is logged or kept beside the weights that are scored.
-_BOOKKEEPING = re.compile(r"--(store-ema|ema-|log-|tensorboard-|wandb-|aim-)")
+BOOKKEEPING = re.compile(r"--(store-ema|ema-|log-|tensorboard-|wandb-|aim-)")
 # They say which model or method it is.
 _NAMING = ("--arch", "--pretrained", "--criterion")
 # They only say where the pairs come from, and a result has the hashes of the pairs themselves.
@@ -99,7 +99,7 @@ def changes_between(ours: RunSpec, theirs: RunSpec) -> list[Change]:
     for change in differing(ours.data.options, theirs.data.options):
         changes.append(change._replace(part=_part_of_option(change, ours, theirs)))
     for change in differing(ours.effective_hyperparameters, theirs.effective_hyperparameters):
-        if not _BOOKKEEPING.match(change.name):
+        if not BOOKKEEPING.match(change.name):
             changes.append(change._replace(part=_part_of_flag(change.name, ours, theirs)))
     for change in differing(_decoding_flags(ours), _decoding_flags(theirs)):
         if change.name != "--print-alignment":  # It follows from --lexicon-copy.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from data_prep.preparation.options import COLUMN_OPTIONS, SHARED_OPTIONS
-from met_lab.experiment.changes import changes_between
+from met_lab.experiment.changes import BOOKKEEPING, changes_between
 from met_lab.experiment.flags import Flags, as_label, comparable
 from met_lab.experiment.spec import BASELINE, NONE, RunSpec
 
@@ -25,7 +25,7 @@ _ADDITIONS = {
     "lexsym": "LexSym",
 }
 # They are in a name only if nothing else tells two rows apart.
-_RARELY_NAMED = (*SHARED_OPTIONS, *COLUMN_OPTIONS, "test", "valid", "preset", "control_of")
+_RARELY_NAMED = (*COLUMN_OPTIONS, "test", "valid", "preset", "control_of", "--pretrained")
 
 
 def _model_title(spec: RunSpec, models: Sequence[str]) -> str:
@@ -67,12 +67,26 @@ def _given(spec: RunSpec) -> Flags:
     return {"size": spec.size} | spec.by_rules | spec.given
 
 
-def _general_settings(spec: RunSpec) -> Flags:
-    """Return what the user gave, apart from the options of what the row's name already shows."""
-    if spec.is_external:
-        return {}
-    implied = (*spec.model.own_flags, *spec.method.own_flags, *spec.tuned, *_RARELY_NAMED)
-    return {k: v for k, v in _given(spec).items() if k not in implied and "." not in k}
+def _settings_by_owner(spec: RunSpec) -> dict[Hashable, Flags]:
+    """Return the settings that a name may show, by the choice that they belong to."""
+    model = ("model", spec.model.name)
+    method = ("method", spec.method.name)
+    general = ("any", spec.is_prompted)
+    owners = (general, model, method, spec.data.augment, *spec.data.augmenters)
+    found: dict[Hashable, Flags] = {owner: {} for owner in owners}
+    found[method] = {flag: spec.hyperparameters.get(flag) for flag in spec.method.own_flags}
+    for name, value in _given(spec).items():
+        if name in spec.model.own_flags:
+            found[model][name] = value
+        elif name in SHARED_OPTIONS:
+            found[spec.data.augment][name] = value
+        elif name not in spec.method.own_flags:
+            found[name.partition(".")[0] if "." in name else general][name] = value
+    hidden = (*spec.tuned, *_RARELY_NAMED)
+    return {
+        owner: {k: v for k, v in settings.items() if k not in hidden and not BOOKKEEPING.match(k)}
+        for owner, settings in found.items()
+    }
 
 
 def _telling_apart(twins: Sequence[RunSpec]) -> list[Flags]:
@@ -102,14 +116,19 @@ def with_details(name: str, details: Mapping[str, object]) -> str:
 def plain_names(specs: Sequence[RunSpec], models: Sequence[str]) -> list[str]:
     """Name the rows on one test set, apart from their training size.
 
-    A name shows each general setting that the rows do not share, as in `LSTM (lr 0.01)`. Rows that
-    would still have one name get whatever else tells them apart.
+    A name shows each setting that varies among the rows to which it applies, as in
+    `LSTM (lr 0.01)`. Rows that would still have one name get whatever else tells them apart.
     """
     bases = [base_name(spec, models) for spec in specs]
-    details: dict[int, Flags] = {}
-    for group in grouped((spec.is_prompted, spec.is_external) for spec in specs):
-        settings = varying([_general_settings(specs[at]) for at in group])
-        details |= dict(zip(group, settings, strict=True))
+    by_owner: dict[Hashable, dict[int, Flags]] = defaultdict(dict)
+    for at, spec in enumerate(specs):
+        if not spec.is_external:
+            for owner, settings in _settings_by_owner(spec).items():
+                by_owner[owner][at] = settings
+    details: list[Flags] = [{} for _ in specs]
+    for rows in by_owner.values():
+        for at, settings in zip(rows, varying(list(rows.values())), strict=True):
+            details[at] |= settings
     names = [with_details(base, details[at]) for at, base in enumerate(bases)]
     for group in grouped(zip(names, (spec.data.train_size for spec in specs), strict=True)):
         for at, own in zip(group, _telling_apart([specs[at] for at in group]), strict=True):

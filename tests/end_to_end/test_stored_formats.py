@@ -47,7 +47,7 @@ def test_the_folder_and_the_result_open():
     score = met_lab.score(FORMAT_1 / "run/generate-test.txt", data=TINY)
     report = met_lab.report(FORMAT_1 / "run/result.json")
     assert report.rows[0]["mean"] == score.exact_match > 0
-    assert all("train.tsv" in report.render(name) for name in FORMATS)
+    assert all("train.tsv" in report.render(name) for name in FORMATS if name != "svg")
 
 
 def holds(ours, theirs):

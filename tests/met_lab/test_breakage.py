@@ -25,6 +25,14 @@ if os.fork() == 0:
 time.sleep(60)
 os._exit(1)
 """
+# `met`, without the check of its rows, which needs the real fairseq.
+UNCHECKED = """
+from collections import defaultdict
+from met_lab import cli
+from met_lab.execution import checking
+checking.check_rows = lambda *_: defaultdict(checking.Check)
+cli.main()
+"""
 TORCH_ON_A_FULL_DISK = """
 try:
     raise OSError({number}, os.strerror({number}))
@@ -50,7 +58,9 @@ def test_no_process_outlives_the_command(fork_server, lab, tmp_path, forks, numb
         def heard():
             return reader.read(100) if select.select([reader], [], [], 30)[0] else b"nothing"
 
-        with subprocess.Popen(["met", *arguments], env=variables) as process:
+        with subprocess.Popen(
+            [sys.executable, "-c", UNCHECKED, *arguments], env=variables
+        ) as process:
             assert heard().startswith(b"started")
             process.send_signal(number)
         while rest := heard():

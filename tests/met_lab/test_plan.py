@@ -262,6 +262,9 @@ def test_rows_are_named_by_what_tells_them_apart(tmp_path):
     (recipe := tmp_path / "recipe.yaml").write_text(grids)
     names = [run.name for run in planned(**TOY, recipe=recipe)]
     assert names == ["LSTM", "LSTM + MET (dropout 0.3)"]
+    recipe.write_text("grids: [{--store-ema: true}, {concat.copies: 2, --dropout: 0.3}]")
+    names = [run.name for run in planned(**TOY, augment="concat", recipe=recipe)]
+    assert names == ["LSTM + concat", "LSTM + concat (dropout 0.3, concat.copies 2)"]
     assert planned("toy", model="lstm_copy", augment="spans")[0].name == "LSTM + spans"
 
 

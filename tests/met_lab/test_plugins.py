@@ -143,6 +143,8 @@ def test_an_edit_of_a_helper_counts_and_is_loaded(plugin, tmp_path):
         plugin(f"VALUE = {value}", "helpers_of_idea/core.py")
         kept = met_lab.score(OUTPUT, data=TINY, plugin=path, out=tmp_path, name="a", seed=seed)
         assert kept.metrics == {"m": 100 * float(value)}
+    assert met_lab.report(tmp_path, metric="m").rows[0]["values"] == [25, 25]
+    del METRICS["m"], METRICS.origins["m"]
     with pytest.raises(InputError, match="scored by different code for m"):
         met_lab.report(tmp_path, metric="m")
 

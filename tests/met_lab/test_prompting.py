@@ -350,7 +350,7 @@ def test_a_run_keeps_its_template_replies_and_tokens_but_not_the_key(server, tmp
     stored = result.prompting
     assert (stored.template, stored.replies_cut) == (template.read_text(), 1)
     assert (stored.prompt_tokens, stored.reply_tokens) == (len("".join(server.prompts)), 35)
-    table = met_lab.report(result, paper=True).render("md")
+    table = met_lab.report(result, paper=True, notes="full").render("md")
     assert "1 of 5 replies were cut off" in table and "was not audited" in table
     assert "(a sample of 5)" in table
     assert not any(KEY.encode() in content for content in files_in(tmp_path).values())

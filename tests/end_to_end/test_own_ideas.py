@@ -34,7 +34,8 @@ def test_the_examples_loss_and_negatives_change_training(tmp_path):
     flags = "--max-update 3 --max-len-b 4 --agreement-weight 50"
     run("met run reverse --threads 1 --out", tmp_path, *grid, "--", flags)
     agreement, reordered = (
-        logged(path.read_text(), "train_inner") for path in sorted(tmp_path.rglob("train.log"))
+        logged(path.read_text(), "train_inner")
+        for path in sorted(tmp_path.glob("runs/*/*/train.log"))
     )
     assert all(float(line["regularizer"]) > 0 for line in agreement)
     # One order in six is the source's own.

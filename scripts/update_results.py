@@ -1,136 +1,151 @@
-"""Add sweeps to results/, and rewrite the tables that quote it: [COMMIT OUT ...]"""
+"""Add sweeps to results/, and rewrite the pages that quote it: [COMMIT OUT ...]"""
 
 import gzip
 import json
+import math
 import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from tabulate import tabulate
 
 import met_lab
-from data_prep.base.storage import write_json
-from met_lab.experiment.results import ARCHIVE, FORMAT, FORMAT_VERSION, RESULT, read_archive
+from met_lab.api.running import request
+from met_lab.experiment.flags import as_label
+from met_lab.experiment.recipes import load_recipe, shipped_recipes
+from met_lab.experiment.results import ARCHIVE, RESULT, read_archive, write_result
+from met_lab.reporting.findings import Findings, findings_in
+from met_lab.reporting.published import Published, departure, figure_for, published_figures
+from met_lab.reporting.rows import Row
+from met_lab.reporting.wording import p_text, score_text
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "results"
 _GENERATED = re.compile(r"(?s)(?<=<!-- generated table -->\n\n).*?(?=\n\n<!-- end -->)")
-_WORDS = {
-    "transformer": "Transformer",
-    "lstm": "LSTM",
-    "lstm_copy": "Copying LSTM",
-    "embedding_attention": "Embedding attention",
-    "pretrained": "Fine-tuned",
-    "prompted": "Prompted",
-    "prim2primx": "prim2primX",
-    "artificial": "artificial primitives",
-    "spans": "span substitution",
-    "lexsym": "LexSym",
-    "geca": "GECA",
-    "met": "MET",
-    "met_meta": "MET-Meta",
-    "maml": "MAML",
-}
-_HEADLINE = {"benchmark": "geoquery/query", "model": "lstm_copy", "size": "small"}
-_SAID_ELSEWHERE = r"--met-negatives \w+|--met-bf16|--store-ema|lexicon_rule \w+|copies \d+|code \w+"
-
-ReportRow = dict[str, Any]
-
-
-def _label(row: ReportRow) -> str:
-    parts = [row["model"], *row["augment"].split("+"), row["method"]]
-    name = " + ".join(_WORDS.get(part, part) for part in parts if part not in ("none", "baseline"))
-    return f"{name} (paper's negatives)" if "classes" in str(row["negatives"]) else name
-
-
-def _options(row: ReportRow) -> str:
-    options = " ".join(re.sub(_SAID_ELSEWHERE, "", row["options"]).split())
-    options = re.sub(r"control_of (\S+)", r"preset as for \1", options)
-    sample = re.search(r"sample:(\d+)", row["signature"])
-    options += f" test_sample {sample[1]}" if sample else ""
-    return f"`{options.strip()}`" if options else ""
-
-
-def _score(row: ReportRow) -> str:
-    return f"{row['mean']:.1f}" if row["std"] is None else f"{row['mean']:.1f} ± {row['std']:.1f}"
-
-
-def _gain(row: ReportRow) -> str:
-    if row["difference"] is None:
-        return ""
-    if row["n"] == 1 or row["test"] is None:
-        return f"{row['difference']:+.1f}"
-    return "{difference:+.1f} ({interval_low:+.1f} to {interval_high:+.1f})".format(**row)
+_HEADLINE = "claims/geoquery"
 
 
 def _table(rows: Iterable[list[str]], *headings: str) -> str:
     return tabulate(rows, headings, "github", stralign=None, disable_numparse=True)
 
 
-def full_table(rows: list[ReportRow]) -> str:
-    cells = (
-        [
-            *(row["data"], _label(row), _options(row), str(row["n"]), _score(row), _gain(row)),
-            "" if row["published_subset"] != "test" else f"{row['published_mean']:.1f}",
-            f"{row['test_inputs_in_training']:,}",
-            row["commit"],
-        ]
-        for row in rows
-    )
-    headings = "Data", "System", "Options", "Seeds", "Score", "Gain", "Published", "Leaks", "Commit"
-    return _table(cells, *headings)
+def _headline_runs(folder: Path) -> Path:
+    """Fill a folder with the stored runs of the recipe that the README shows."""
+    keys = {run.spec.key for run in request(None, recipe=_HEADLINE).runs(folder)}
+    for number, result in enumerate(read_archive(RESULTS / ARCHIVE)):
+        if result.spec.key in keys:
+            write_result(result.model_copy(update={"folder": folder / str(number)}))
+    return folder
 
 
-@contextmanager
-def _headline_runs() -> Iterator[str]:
-    """A folder of the runs that the README shows. They set only a method and an augmenter."""
+def _readme_table(findings: Findings) -> str:
+    lines = []
+    for row in findings.rows:
+        lines.append([row.name, score_text(row, 1)])
+        if (difference := findings.differences.get(row)) and difference.test:
+            low, high = difference.test.interval or (math.nan, math.nan)
+            lines[-1].append(f"{difference.mean:+.1f} ({low:+.1f} to {high:+.1f})")
+            lines[-1].append(p_text(difference.holm_p))
+    return _table(lines, "System", "Exact match", "Gain (95% interval)", "Holm's p")
+
+
+def _our_score(figure: Published, rows: Iterable[Row]) -> str:
+    """Return our score for a published figure, from the stored row that is nearest its method."""
+    alike = [row for row in rows if figure_for(row.spec, figure.subset) == figure]
+    if not alike:
+        return ""
+    row = min(alike, key=lambda row: (-len(row.values), len(row.options)))
+    return score_text(row, 1) + ("*" if departure(row) else "")
+
+
+def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
+    """Yield the section on one table of a paper."""
+    paper, _, part = name.partition("/")
+    recipe = load_recipe(name)
+    runs = request(None, recipe=name, size="paper").runs(ROOT / "runs")
+    updates = sum(run.spec.updates for run in runs)
+    figures = [
+        figure
+        for figure in published_figures()
+        if re.fullmatch(rf"{paper}.*,{part}(\.\d)?", figure.source.lower().replace(" ", ""))
+    ]
+    if not figures:
+        return
+    yield f"### {figures[0].source}: {recipe.title}"
+    yield f"```sh\nmet run --recipe {name} --size paper --out runs/{paper}-{part}\n```"
+    yield f"That makes {len(runs):,} runs, with {updates:,} updates in all."
+    if figures[0].subset == "dev":
+        yield "These are dev scores, which `met report --metric dev_exact_match` shows."
+    lines = []
+    for figure in figures:
+        choices = [figure.model, figure.augment, figure.method, as_label(figure.options)]
+        margin = max(1, 2 * figure.std * math.sqrt(2 / len(recipe.seeds)))
+        low, high = max(0, figure.mean - margin), min(100, figure.mean + margin)
+        lines.append(
+            [
+                figure.benchmark,
+                "`{}`".format(" ".join(each for each in choices if each not in ("", "none"))),
+                f"{figure.mean:.1f} ± {figure.std:.1f}",
+                f"{low:.1f} to {high:.1f}",
+                _our_score(figure, ours[figure.subset]),
+            ]
+        )
+    yield _table(lines, "Data", "Row", "Published", "Reproduced", "Ours, small")
+
+
+def _reproductions() -> str:
+    trained = [
+        result for result in read_archive(RESULTS / ARCHIVE) if result.dev_exact_match is not None
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        for number, run in enumerate(read_archive(RESULTS / ARCHIVE)):
-            if {
-                k: v for k, v in run.setting.items() if k not in ("method", "augment")
-            } == _HEADLINE:
-                stored = {"format": FORMAT, "format_version": FORMAT_VERSION}
-                write_json(Path(folder, str(number), RESULT), stored | run.model_dump(mode="json"))
-        yield folder
-
-
-def readme_table() -> str:
-    with _headline_runs() as folder:
-        cells = [[_label(row), _score(row), _gain(row)] for row in met_lab.report(folder).rows]
-    return _table(cells, "System", "Exact match", "Gain (95% interval)")
-
-
-def readme_figure() -> str:
-    with _headline_runs() as folder:
-        labels = {row["name"]: _label(row) for row in met_lab.report(folder).rows}
-        labels["geoquery/query"] = "GeoQuery"
-        return met_lab.report(folder, figure="scores", labels=labels).render("svg")
+        for number, result in enumerate(trained):
+            write_result(result.model_copy(update={"folder": Path(folder, str(number))}))
+        ours = {
+            "test": findings_in([Path(folder)], None, None, {}).rows,
+            "dev": findings_in([Path(folder)], "dev_exact_match", None, {}).rows,
+        }
+    names = [
+        name
+        for paper in ("jiang", "auersperger")
+        for name in shipped_recipes()
+        if name.startswith(paper)
+    ]
+    return "\n\n".join(block for name in names for block in _reproduction(name, ours))
 
 
 def generated() -> dict[Path, str]:
-    """Each file that follows from the archive."""
+    """Return the text of each file that follows from the archive."""
     report = met_lab.report(RESULTS)
+    with tempfile.TemporaryDirectory() as folder:
+        headline = findings_in([_headline_runs(Path(folder))], None, None, {})
+    tables = {
+        "README.md": _readme_table(headline),
+        "docs/runs.md": report.render("md").replace("### ", "## ").strip(),
+        "docs/reproducing.md": _reproductions(),
+    }
     files = {RESULTS / "results.csv": report.render("csv")}
-    tables = {"docs/results.md": full_table(report.rows), "README.md": readme_table()}
     for name, table in tables.items():
-        files[ROOT / name] = _GENERATED.sub(table, (ROOT / name).read_text("utf-8"))
+        before, after = _GENERATED.split((ROOT / name).read_text("utf-8"))
+        files[ROOT / name] = before + table + after
     return files
 
 
+def readme_figure() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        return met_lab.report(_headline_runs(Path(folder)), figure="scores").render("svg")
+
+
 def add(commit: str, sweeps: Iterable[Path]) -> None:
-    """A run takes the place of one with the same settings and seed."""
-    stored = list(map(json.loads, gzip.decompress((RESULTS / ARCHIVE).read_bytes()).splitlines()))
-    for path in (path for sweep in sweeps for path in sorted(sweep.glob(f"runs/*/seed*/{RESULT}"))):
-        new = json.loads(path.read_bytes()) | {"commit": commit}
-        stored = [
-            old for old in stored if (old.get("key"), old["seed"]) != (new["key"], new["seed"])
-        ]
-        stored.append(new)
-    text = "".join(json.dumps(result, ensure_ascii=False) + "\n" for result in stored)
+    """Store the runs of these sweeps. Each row replaces all stored seeds of the same settings."""
+    paths = [path for sweep in sweeps for path in sorted(sweep.glob(f"runs/*/seed*/{RESULT}"))]
+    new = [json.loads(path.read_bytes()) | {"commit": commit} for path in paths]
+    replaced = {result["key"] for result in new}
+    lines = gzip.decompress((RESULTS / ARCHIVE).read_bytes()).decode().splitlines()
+    stored = zip(lines, read_archive(RESULTS / ARCHIVE), strict=True)
+    kept = [line for line, result in stored if result.spec.key not in replaced]
+    text = "\n".join([*kept, *(json.dumps(result, ensure_ascii=False) for result in new)]) + "\n"
     (RESULTS / ARCHIVE).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 

@@ -1,5 +1,5 @@
-title: On real language, MET helps a little, and span substitution a lot
-seeds: 5
+title: MET, its rival loss and two augmenters on real language
+seeds: 10
 grids:
   - benchmark: geoquery/query
     model: lstm_copy
@@ -7,8 +7,8 @@ grids:
   - benchmark: geoquery/query
     model: lstm_copy
     augment: [lexsym, spans]
-  - benchmark: geoquery/query
-    model: lstm_copy
-    augment: spans
-    spans.even: 0.7
-    --length-pool: 256
+comparisons:
+  LSTM + MET: LSTM
+  LSTM + consistency: LSTM
+  LSTM + LexSym: LSTM
+  LSTM + spans: LSTM

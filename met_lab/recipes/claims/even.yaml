@@ -1,0 +1,8 @@
+title: Span substitution with even draws, on GeoQuery
+seeds: 5
+grids:
+  - benchmark: geoquery/query
+    model: lstm_copy
+    augment: spans
+    spans.even: 0.7
+    --length-pool: 256

@@ -40,4 +40,6 @@ nav:
       - protocol.md
       - statistics.md
       - results.md
+      - runs.md
+      - reproducing.md
       - performance.md

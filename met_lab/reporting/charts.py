@@ -265,7 +265,8 @@ def described(kind: str, findings: Findings, shown: str | None) -> tuple[str, st
         curves = listed(
             _CURVES.get(name, name).lower() for _, name in _drawn_curves(findings, shown)
         )
-        title = f"{capitalized(curves)} during training on {listed(map(findings.title, findings.sections))}"
+        data = listed(map(findings.title, findings.sections))
+        title = f"{capitalized(curves)} during training on {data}"
         legend = f"Lines are means over {seeds}, and bands run from the lowest seed to the highest."
     elif kind == "cases":
         names = (_groups(section, shown)[0] for section in findings.sections)

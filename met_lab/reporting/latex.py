@@ -85,7 +85,8 @@ def _floats(table: Table, legend: str) -> Iterator[str]:
         yield r"\sbox0{%"
         yield from _tabular(headings, lines)
         yield r"\unskip}"
-        yield r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+        yield r"\ifdefined\resizebox\ifdim\wd0>\linewidth"
+        yield r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
         yield r"\usebox0"
         if page:
             yield caption(f"{title} Continued.", "")

@@ -216,7 +216,8 @@ def brief_notes(findings: Findings, names: Mapping[Row, str]) -> Iterator[str]:
 
     shares = {row: percent_of_test(count, row) for row in names if (count := leaks(row)[0])}
     if shares:
-        yield f"For {who(shares)}, training holds up to {max(shares.values()):.3g}% of the test inputs."
+        most = max(shares.values())
+        yield f"For {who(shares)}, training holds up to {most:.3g}% of the test inputs."
     if unaudited := [row for row in names if row.is_unaudited]:
         yield f"The training data of {who(unaudited)} is unknown."
     if lacking := [row for row in names if row.lacking]:

@@ -79,7 +79,7 @@ def test_too_few_seeds_earn_no_dagger(tmp_path, ours, theirs):
 
 @pytest.fixture
 def troubled(tmp_path):
-    """Each of six rows leaks, lost a seed, has a warning and trains for longer than the baseline."""
+    """Each of six rows leaks, lost a seed, has a warning and trains longer than the baseline."""
     write_runs(tmp_path, [10, 12, 14])
     for augment in ("geca", "grammar", "oversample", "modifiers", "prim2primx", "spans"):
         flags = {"--max-update": 900, "--save-interval-updates": 180}

@@ -19,10 +19,45 @@ def test_the_generated_pages_are_up_to_date():
         assert path.read_text("utf-8") == text, f"run the script in scripts/ that writes {path}"
 
 
+EVIDENCE = re.compile(r"<!-- (\w+): (\S+): (.*?) -->")
+HOLDS = {
+    "gain": lambda row: row["significant"] and row["difference"] > 0,
+    "loss": lambda row: row["significant"] and row["difference"] < 0,
+    "unclear": lambda row: row["significant"] is False,
+    "solved": lambda row: row["mean"] > 95,
+    "failed": lambda row: row["mean"] < 50,
+}
+# A line with these words needs one of these kinds of evidence, in a comment beside it.
+VERDICTS = {
+    r"\*\*Yes": {"gain", "solved", "failed"},
+    r"\*\*No[.,*]": {"loss"},
+    r"\*\*Not shown|may be chance|gain is not significant": {"unclear"},
+    r"significant gain|significantly (better|higher|above)": {"gain"},
+    r"significant loss|significantly (worse|lower|below)": {"loss"},
+}
+
+
+def test_each_verdict_in_the_manual_is_that_of_the_report():
+    rows = {(row["data"], row["system"]): row for row in met_lab.report(ROOT / "results").rows}
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    written = (page for page in pages if page.name != "runs.md")
+    checked = 0
+    for line in (line for page in written for line in page.read_text("utf-8").splitlines()):
+        evidence = EVIDENCE.findall(line)
+        for kind, data, system in evidence:
+            assert HOLDS[kind](rows[data, system]), line
+            checked += 1
+        for words, kinds in VERDICTS.items():
+            if re.search(words, line):
+                assert kinds & {kind for kind, _, _ in evidence}, line
+    assert checked > 30
+
+
 def test_each_stored_run_is_one_that_a_shipped_recipe_makes():
     def identity(run):
-        names = run.data, run.setting["augment"], run.setting.get("target_format"), run.seed
-        return str((names, canonical(run.options.train)))
+        spec = run.spec
+        names = spec.data.name, spec.data.augment, spec.given.get("target_format"), spec.seed
+        return str((names, canonical(spec.hyperparameters)))
 
     names = [name for name in shipped_recipes() if name.startswith("claims/")]
     made = {identity(run) for name in names for run in planned(recipe=name)}

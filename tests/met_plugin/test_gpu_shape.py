@@ -5,7 +5,7 @@ import torch
 from fairseq import utils
 from fairseq.optim.adam import Adam
 
-from benchmarks.operations import counted
+from benchmarks.counting import counted
 from met_plugin.fused_adam import FusedAdam, clip_gradients
 from met_torch.device import REHEARSE_GPU
 from tests.helpers import CRITERIONS, OUR_MODELS, tiny

@@ -1,22 +1,13 @@
-"""What an update costs a GPU, counted on a CPU: operations that launch work, and waits.
-
-python -m benchmarks.operations DATA [fairseq-train's flags]
-"""
+"""What an update costs a GPU, counted on a CPU: operations that launch work, and waits."""
 
 import inspect
-import os
-import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-
-from benchmarks.in_process import trainer_and_batches
-from met_torch.device import REHEARSE_GPU
 
 # They only reserve memory, or describe it anew.
 _FREE = ("empty", "new_empty", "_unsafe_view", "unsafe_split", "lift_fresh", "_record_function")
@@ -81,19 +72,3 @@ def counted(work: Callable[[], object]) -> Counts:
     with _AsOnAGpu(counts), _Operations(counts):
         work()
     return counts
-
-
-def count_an_update(words: Sequence[str]) -> tuple[Counts, int]:
-    """The counts of a whole update on the first batch, and the length of its longest target."""
-    trainer, batches = trainer_and_batches(words)
-    pairs, batch = batches.dataset, batches.first_batch
-    with patch.dict(os.environ, {REHEARSE_GPU: "1"}):
-        # The first update also sets up Adam and the sampler.
-        trainer.train_step([pairs.collater([pairs[0], pairs[1]])])
-        return counted(lambda: trainer.train_step([batch])), batch["target"].size(1)
-
-
-if __name__ == "__main__":
-    (operations, waits), longest = count_an_update(sys.argv[1:])
-    print(f"commonest: {dict(operations.most_common(30))}")
-    print(f"counted {operations.total()} {waits['met_plugin']} {waits.total()} {longest}")

@@ -23,7 +23,7 @@ def with_copies(logits: Tensor, attention: Tensor, translations: Tensor) -> Tens
 
 
 class CopyingEncoder(Encoder):
-    """In training it hides some words as unknown, to learn what to do with a new one.
+    """Wraps an encoder. In training it shows some words as unknown, to prepare for new ones.
 
     It hides none that the lexicon changes, since a new word is copied as it is spelt.
     """
@@ -48,7 +48,7 @@ class CopyingEncoder(Encoder):
 
 
 class CopyingDecoder(Decoder):
-    """`inner` has one more output than the vocabulary has tokens."""
+    """Wraps a decoder that has one more output, COPY, than the vocabulary has tokens."""
 
     def __init__(self, inner: Decoder) -> None:
         super().__init__()

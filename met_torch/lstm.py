@@ -19,7 +19,7 @@ def _lstm_weight(width: int, *shape: int) -> nn.Parameter:
 
 class EncoderLayer(nn.Module):
     def __init__(self, inputs: int, width: int, bidirectional: bool = False) -> None:
-        """With two directions, each has half the width."""
+        """Make the weights. With two directions, each has half the width."""
         super().__init__()
         if bidirectional:
             width //= 2

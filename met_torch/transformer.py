@@ -77,7 +77,7 @@ class SelfAttention(AttentionBlock):
     def forward(
         self, x: Tensor, groups: LengthGroups, biases: list[Tensor], past: Tensor | None = None
     ) -> Tensor:
-        """In decoding, x's keys and values fill the end of `past` (B, H, 2, earlier + T, d)."""
+        """Return the new x. In decoding, its keys and values end `past` (B, H, 2, steps, d)."""
         attended = []
         for number, group in enumerate(groups.split(self.query_key_value(self.norm(x)))):
             projected = self.by_head(group, 3)
@@ -171,7 +171,7 @@ class TransformerDecoder(Decoder):
     def forward(
         self, previous: Tensor, state: State, real: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The attention that it returns is the last layer's, as the mean of its heads."""
+        """Return the logits, and the last layer's attention as the mean of its heads."""
         packing = Packing(real)
         groups = LengthGroups(packing)
         tokens = packing.pack(previous)

@@ -45,13 +45,14 @@ class GenerateOutput:
 
     @property
     def search(self) -> str:
-        """What, beside the beam, made the outputs. Empty for plain search."""
+        """Return what made the outputs, beside the beam. It is empty for plain search."""
         if self.settings is None:
             return "unknown"
-        return "+".join(mark for name, mark in _MARKS.items() if self.settings.get(name))
+        marks = [mark for name, mark in _MARKS.items() if self.settings.get(name)]
+        return "+".join(filter(None, [*marks, self.settings.get("decoder")]))
 
     def check_ids(self, count: int) -> None:
-        """There must be one output for each of the ids 0 to count - 1."""
+        """Refuse the outputs unless there is one for each of the ids 0 to count - 1."""
         if max(self.outputs) >= count:
             raise InputError(
                 f"{self.path} has an output with id {max(self.outputs)}, but there are "
@@ -95,7 +96,7 @@ def _note(output: GenerateOutput, line: str, place: str) -> None:
 
 
 def _check_one_run(output: GenerateOutput, hypotheses: Hypotheses) -> None:
-    """Several outputs to an id must be an n-best list, which something else must bear out."""
+    """Refuse several outputs for one id, unless the file shows that they are an n-best list."""
     row, most = max(hypotheses.items(), key=lambda entry: len(entry[1]))
     allowed = (output.settings or {}).get("nbest") or output.beam or 1
     repeats = output.settings is None and any(len(set(h)) < len(h) for h in hypotheses.values())

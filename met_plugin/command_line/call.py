@@ -58,7 +58,7 @@ class Call:
         return cls(command, args, set(given), changed, common_flags | _TASK_FLAGS)
 
     def among(self, patterns: str) -> list[str]:
-        """The changed flags that match one of the patterns, which stand between spaces."""
+        """Return the changed flags that match one of the patterns, which stand between spaces."""
         return [f for f in self.changed if any(fnmatchcase(f, p) for p in patterns.split())]
 
     @property
@@ -77,7 +77,7 @@ class Call:
 
     @property
     def model_package(self) -> str:
-        """`met_plugin`, `fairseq`, or a user's own. Only training names its model."""
+        """Return `met_plugin`, `fairseq`, or a user's own. Only training names its model."""
         return ARCH_MODEL_REGISTRY[self.args.arch].__module__.split(".")[0]
 
     @property

@@ -5,13 +5,12 @@ from typing import Any
 
 import torch
 from fairseq.data import Dictionary, data_utils
-from fairseq.search import DiverseBeamSearch
-from fairseq.sequence_generator import SequenceGenerator, SequenceGeneratorWithAlignment
+from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationTask
 from fairseq_cli import generate
 
 from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, SETTINGS_LINE
-from met_plugin.corrections.patching import Function, corrects, shows
+from met_plugin.corrections.patching import Function, corrects
 from met_plugin.corrections.training import keep_freed_memory
 from met_plugin.decoding.search import Search, decoding_a_subset
 
@@ -37,20 +36,6 @@ def _decode_with_our_search(
     if search := getattr(generator, "met_search", None):
         return search(sample, prefix_tokens=prefix_tokens, constraints=constraints)
     return original(task, generator, models, sample, prefix_tokens, constraints)
-
-
-def _number_rows_within_the_batch(
-    original: Function, generator: Any, models: Any, sample: Any, **kwargs: Any
-) -> Any:
-    """Diverse beam search indexes a table of the batch by the rows' ids, if it is given any."""
-    if isinstance(generator.search, DiverseBeamSearch):
-        sample = {key: value for key, value in sample.items() if key != "id"}
-    return original(generator, models, sample, **kwargs)
-
-
-if shows(DiverseBeamSearch.step, "group_overlap[original_batch_idxs"):
-    for _kind in SequenceGenerator, SequenceGeneratorWithAlignment:
-        corrects(_kind, "generate", sign="._generate(")(_number_rows_within_the_batch)
 
 
 @corrects(generate, "_main", sign="Generate {} with beam=")

@@ -28,7 +28,7 @@ class SentenceCriterion(FairseqCriterion):
         refuse_unconnected_ranks()
 
     def _training_loss(self, model: Any, sample: Sample, batch: Batch, log: Log) -> Tensor:
-        """It sets log["nll"]. Exactly one pass goes through `model`, and the rest `unwrapped`."""
+        """Return the loss, and set log["nll"]. Only one pass may go through a wrapped `model`."""
         raise NotImplementedError
 
     def forward(self, model: Any, sample: Sample, reduce: bool = True) -> tuple[Tensor, int, Log]:
@@ -45,7 +45,7 @@ class SentenceCriterion(FairseqCriterion):
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[Log]) -> None:
-        """Losses are in bits a sentence, as with `cross_entropy --sentence-avg`."""
+        """Log the losses in bits a sentence, as with `cross_entropy --sentence-avg`."""
         sentences, nll = total(logging_outputs, "nsentences"), total(logging_outputs, "nll")
         log_bits("loss", total(logging_outputs, "loss"), sentences)
         log_bits("nll", nll, sentences)

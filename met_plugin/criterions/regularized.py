@@ -22,15 +22,15 @@ class RegularizedCriterion(SentenceCriterion):
         return cls(cfg, task)
 
     def regularizer(self, model: Any, sample: Sample, log_probs: Tensor) -> Tensor:
-        """Each sentence's term (B,). `log_probs` (B, T, V) are from the pass that gave the NLL."""
+        """Return each sentence's term (B,). `log_probs` (B, T, V) are those of the NLL."""
         raise NotImplementedError
 
     def log_probs(self, model: Any, sample: Sample) -> Tensor:
-        """Another pass, with new dropout: (B, T, V)."""
+        """Return the log-probabilities (B, T, V) of another pass, with new dropout."""
         return Scorer(model, model).log_probs(Batch.from_sample(sample, self.padding_idx))
 
     def sum_over_tokens(self, values: Tensor, sample: Sample) -> Tensor:
-        """(B,) from a value for each target token (B, T), leaving out the padding."""
+        """Sum values (B, T) over each target's tokens, leaving out the padding."""
         self._check_shape("sum_over_tokens takes", values, sample["target"].shape)
         return values.masked_fill(sample["target"] == self.padding_idx, 0).sum(1)
 

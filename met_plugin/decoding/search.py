@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from fairseq import utils
-from fairseq.search import BeamSearch
+from fairseq.search import BeamSearch, DiverseBeamSearch
 from torch import Tensor
 
 from data_prep.base.matching import FAIRSEQ_LENGTH_CAP, hopeless_length
@@ -102,13 +102,14 @@ class Search:
         return [[best] for best in found]
 
     def _by_fairseq(self, sample: Sample, **forced: Tensor | None) -> Beams:
-        generator, net_input = self._generator, sample["net_input"]
-        if not self._rule:
-            return generator.generate(None, sample, **forced)
-        step = _constrained(generator.search.step, self._rule.for_batch(net_input["src_tokens"]))
+        generator, step = self._generator, self._generator.search.step
+        if self._rule or isinstance(generator.search, DiverseBeamSearch):
+            # Both index the batch by its rows' ids. Without ids, fairseq numbers them from 0.
+            sample = {"net_input": sample["net_input"]}
+        if self._rule:
+            step = _constrained(step, self._rule.for_batch(sample["net_input"]["src_tokens"]))
         with patch.object(generator.search, "step", step):
-            # Without ids, fairseq numbers the rows within the batch.
-            return generator.generate(None, {"net_input": net_input}, **forced)
+            return generator.generate(None, sample, **forced)
 
 
 def _constrained(step: Any, constraint: Constraint) -> Any:

@@ -37,7 +37,7 @@ class EncoderAdapter(FairseqEncoder):
         self.core = core
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: Any) -> State:
-        """src_tokens (B, S) may be padded on either side."""
+        """Return the memory of src_tokens (B, S), which may be padded on either side."""
         given = src_tokens != self.dictionary.pad()
         source = at_the_left(src_tokens, given)
         return self.core(source, source != self.dictionary.pad()) | {"given": given}

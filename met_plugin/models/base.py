@@ -42,7 +42,7 @@ class CopyingConfig(MetModelConfig):
 
 
 class CheckedModel(FairseqEncoderDecoderModel):
-    """It takes only a checkpoint that was trained with the same two `vocabularies`."""
+    """A model that takes only a checkpoint that was trained with the same two `vocabularies`."""
 
     def __init__(self, encoder: Any, decoder: Any, vocabularies: list[str], bf16: bool) -> None:
         super().__init__(encoder, decoder)

@@ -27,6 +27,6 @@ class ShuffledPairs(LanguagePairDataset):
         return order[np.lexsort((self.tgt_sizes[order], np.arange(len(order)) // self._pool))]
 
     def collater(self, samples: list[dict[str, Any]], pad_to_length: Any = None) -> dict[str, Any]:
-        """With the ids again as a list, which stays on the host when the batch moves to a GPU."""
+        """Return the batch, with its ids also as a list, which does not move to a GPU."""
         batch = super().collater(samples, pad_to_length)
         return batch and batch | {"rows": batch["id"].tolist()}

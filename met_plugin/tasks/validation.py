@@ -28,7 +28,7 @@ _SPARE_TOKENS = 4
 
 
 class NamedPairs(LanguagePairDataset):
-    """Its batches say which subset they are from."""
+    """Pairs whose batches say which subset they are from."""
 
     def __init__(self, pairs: LanguagePairDataset, subset: str) -> None:
         self.__dict__.update(pairs.__dict__)

@@ -57,7 +57,7 @@ class _Norm(torch.autograd.Function):
 
 
 class LayerNorm(nn.LayerNorm):
-    """Over the last dimension, with a weight and a bias."""
+    """Normalizes the last dimension, with a weight and a bias."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not torch.jit.is_scripting():  # noqa: SIM102

@@ -90,7 +90,7 @@ class TimeMajor:
     """
 
     def __init__(self, packing: Packing, x: Tensor) -> None:
-        """x is a packed tensor of the batch."""
+        """Find the order. `x` (B, T) gives the shape of a batch that stays padded."""
         self._rows: Tensor | None = None
         self._tokens = self._slots = torch.empty(0)
         real = packing.real

@@ -11,7 +11,6 @@ from fairseq.data import data_utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.models.ema.ema import EMA
 from fairseq.optim.amp_optimizer import AMPOptimizer
-from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks.translation import TranslationTask
 from fairseq.trainer import Trainer
 
@@ -86,13 +85,12 @@ def test_a_cap_of_200_that_was_asked_for_stays():
     assert endless_output("cogs", max_len_a=args.max_len_a, max_len_b=args.max_len_b) == 200
 
 
-def test_diverse_beam_search_takes_any_rows(monkeypatch):
+def test_diverse_beam_search_takes_any_rows():
     built = build(tiny("met_lstm"))
     flags = argparse.Namespace(beam=2, diverse_beam_groups=2, min_len=3, max_len_b=3)
     generator = built.task.build_generator([built.model], flags)
-    assert len(generator.generate([built.model], batch_of(built.task, [50, 60]))) == 2
+    assert len(built.task.inference_step(generator, [], batch_of(built.task, [50, 60]))) == 2
     if hasattr(generator.search, "group_overlap"):
-        monkeypatch.setattr(SequenceGenerator, "generate", stock(SequenceGenerator, "generate"))
         with pytest.raises(IndexError):
             generator.generate([built.model], batch_of(built.task, [50, 60]))
 
@@ -260,6 +258,7 @@ def test_an_average_starts_from_a_checkpoint_that_has_none(train, tmp_path):
         ("--prefix-size 2", "made with --prefix-size"),
         ("--post-process sentencepiece", "made with --post-process"),
         ("--beam 1 --sampling --retain-dropout", "|search:sampled+dropout|"),
+        ("--beam 1 --task scan --met-decoder balanced", "|search:balanced|"),
         ("--beam 3 --nbest 3", "|beam:3|version:"),
     ],
 )

@@ -42,9 +42,9 @@ class Case(NamedTuple):
 SMALL_TRANSFORMER = Case("met_transformer_small", "cogs", 2000, 16)
 SMALL_LSTM = Case("met_lstm_small", "geoquery/query", 1000, 24)
 SMALL_EMBEDDING = Case("embedding_attention_lstm_small", "scan/jump", 1000, 24)
-TRANSFORMER = Case("met_transformer", "scan/jump", 600, 6, STOCK_TRANSFORMER)
-LSTM = Case("met_lstm", "scan/jump", 400, 4, STOCK_LSTM)
-EMBEDDING = Case("embedding_attention_lstm", "scan/jump", 600, 12)
+TRANSFORMER = Case("met_transformer", "scan/jump", 300, 6, STOCK_TRANSFORMER)
+LSTM = Case("met_lstm", "scan/jump", 200, 4, STOCK_LSTM)
+EMBEDDING = Case("embedding_attention_lstm", "scan/jump", 400, 12)
 CASES = SMALL_TRANSFORMER, SMALL_LSTM, SMALL_EMBEDDING, TRANSFORMER, LSTM, EMBEDDING
 
 

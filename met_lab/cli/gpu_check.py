@@ -15,7 +15,7 @@ import typer
 from data_prep.base import storage
 from data_prep.base.errors import cuda_error, last_line
 from met_lab import api
-from met_lab.execution import devices, machine
+from met_lab.execution import devices, machine, programs
 from met_lab.prompting.replies import read_replies
 
 # A check's figures by their names, with `passed` among them.
@@ -37,7 +37,7 @@ def _made_up_data(work: Path) -> Path:
 def _of_models(work: Path) -> dict[str, Figures]:
     program = "from met_plugin.processes.gpu_check import main; main()"
     command = [sys.executable, "-c", program, str(_made_up_data(work)), str(work / "found.json")]
-    if subprocess.run(command, env=os.environ | {"LOGLEVEL": "ERROR"}).returncode:
+    if subprocess.run(command).returncode:
         return {"models": {"passed": False, "error": "the checks could not start"}}
     return json.loads((work / "found.json").read_bytes())
 
@@ -73,6 +73,7 @@ def gpu_check(
     out: Annotated[Path, typer.Option(help="Where the figures go.")] = Path("runs/gpu-check.json"),
 ) -> None:
     """Check that this machine's GPU trains as a CPU does. Without one, rehearse on the CPU."""
+    programs.need_fairseq()
     gpu = next(iter(devices.usable_gpus()), None)
     os.environ[devices.VISIBLE] = gpu.selector if gpu else ""
     where = f"on {gpu}" if gpu else "as a rehearsal on the CPU, which says nothing of any GPU"

@@ -15,7 +15,7 @@ _NO_PENALTIES: Parameters = {
     "repeat_penalty": 1,
     "repetition_penalty": 1,
 }
-_SPARE_WORDS, _TOKENS_OF_A_PROBES_REPLY = 64, 16
+_SPARE_WORDS = 64
 
 
 def _is_a_refusal(error: Exception) -> bool:
@@ -114,9 +114,8 @@ class Endpoint:
         if needed <= self._room:
             return False
         longer = "word " * (reply_tokens + _SPARE_WORDS) + "\n" + reply.prompt
-        caps = {name: _TOKENS_OF_A_PROBES_REPLY for name in reply.parameters if "tokens" in name}
         try:
-            read: float = self._server.reply(longer, reply.parameters | caps).prompt_tokens or 0
+            read: float = self._server.reply(longer, reply.parameters).prompt_tokens or 0
         except Exception as error:
             if not _is_a_refusal(error):
                 raise

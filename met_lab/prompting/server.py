@@ -107,16 +107,16 @@ class Server:
             until_blank_line = options | {"stop": ["\n\n"]}
             request = {"prompt": prompt, "raw": True, "options": until_blank_line}
             answer = self._post(f"{self._root}/api/generate", stream=False, **request)
+            text = answer["response"]
         else:
             request = {"messages": [{"role": "user", "content": prompt}], "options": options}
             answer = self._post(f"{self._root}/api/chat", stream=False, **request)
+            text = answer["message"]["content"]
         if not answer["done"]:
             raise ConnectionError("the server gave up in the middle of a reply")
         return Reply(
             prompt=prompt,
-            reply=_text(
-                answer["message"]["content"] if "message" in answer else answer["response"]
-            ),
+            reply=_text(text),
             is_whole=answer.get("done_reason") != "length",
             prompt_tokens=answer.get("prompt_eval_count"),
             reply_tokens=answer.get("eval_count"),

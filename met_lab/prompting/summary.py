@@ -63,7 +63,7 @@ def notices(summary: Prompting, settings: Settings, total: int) -> Iterator[Noti
     empty, missed = summary.replies_empty, summary.wrong_with_reference
     text = (
         f"of {total:,} replies, {empty:,} were empty, and {missed:,} count as wrong but contain "
-        "the reference; they are in replies.jsonl"
+        "the reference (see replies.jsonl)"
     )
     yield Notice("unread_replies", _SERIOUS if empty or missed else "detail", text)
     if summary.replies_cut:

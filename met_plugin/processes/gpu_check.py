@@ -1,6 +1,7 @@
 """The process behind `met gpu-check`: DATA OUT. Without a GPU, it runs the GPU's code on a CPU."""
 
 import json
+import logging
 import os
 import string
 import sys
@@ -203,6 +204,7 @@ def checks(data: Path) -> Iterator[Check]:
 def main() -> None:
     data, out = map(Path, sys.argv[1:])
     os.environ[REHEARSE_GPU] = "1"
+    logging.disable(logging.WARNING)
     found = {}
     for name, check in checks(data):
         try:

@@ -18,6 +18,8 @@ nav:
       - own-data.md
       - splits.md
       - plugins.md
+      - networks.md
+      - decoding.md
       - pretrained.md
       - prompting.md
       - reports.md

@@ -28,9 +28,11 @@ sampler = met_lab.NegativeSampler(train, seed=given.seed)
 
 tokenizer = transformers.AutoTokenizer.from_pretrained(given.model)
 if transformers.AutoConfig.from_pretrained(given.model).is_encoder_decoder:
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(given.model)
+    kind = transformers.AutoModelForSeq2SeqLM
 else:
-    model = transformers.AutoModelForCausalLM.from_pretrained(given.model)
+    kind = transformers.AutoModelForCausalLM
+# Otherwise a GPU would fetch kernels from the Hub, which fails offline.
+model = kind.from_pretrained(given.model, use_kernels=False, dtype=torch.float32)
 
 collator = MetCollator(tokenizer, model, sampler)
 arguments = transformers.TrainingArguments(

@@ -17,7 +17,7 @@ from fairseq.tasks.translation import TranslationTask
 from torch import Tensor
 
 from data_prep.base.errors import InputError
-from data_prep.base.notices import Notice, notify
+from data_prep.base.notices import Notice, Weight, notify
 from data_prep.preparation.folder import PreparedFolder
 from met_plugin.pretrained.subwords import Subwords
 from met_plugin.refusals import refuse, refusing_bad_input
@@ -141,7 +141,8 @@ class _ReadsText(TranslationTask):
                 f"{len(lost):,} {split} {side} hold a word that training lacks and the tokenizer "
                 f"cannot write, such as {lost[0][0]!r}; they {fate}"
             )
-            notify(Notice(f"lost_words_in_{split}_{side}", "detail", text))
+            weight: Weight = "changes the reading" if is_target else "detail"
+            notify(Notice(f"lost_words_in_{split}_{side}", weight, text))
 
 
 def training_words(task: Any) -> list[str]:

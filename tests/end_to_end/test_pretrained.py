@@ -210,7 +210,7 @@ def test_a_run_learns_what_the_tokenizer_cannot_write(saved, warm, tmp_path):
         out=tmp_path / "out",
     )
     assert [row.correct for row in result.predictions()] == [True, True, False]
-    assert result.warnings[0].startswith("1 test targets hold a word that training lacks")
+    assert "1 test targets hold a word that training lacks" in str(met_lab.report(result))
     with pytest.warns(UserWarning, match="mean nothing: >$"):
         assert met_plugin.load(result).predict(["go up", "hop >"])[0] == "{ U } <"
 

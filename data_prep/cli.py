@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -63,15 +64,27 @@ def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    """A spinner on a terminal; elsewhere a line for each step."""
+    """Show a spinner on a terminal. Elsewhere, print each step that is running on the second."""
     if sys.stderr.isatty():
         from rich.console import Console
 
         with Console(stderr=True).status("starting") as status:
             yield status.update
-    else:
-        start = time.monotonic()
-        yield lambda step: print(f"[{time.monotonic() - start:5.1f} s] {step}", flush=True)
+        return
+    steps, done, start = [""], threading.Event(), time.monotonic()
+
+    def tell() -> None:
+        told = ""
+        while not done.wait(1):
+            if steps[-1] != told:
+                told = steps[-1]
+                print(f"[{time.monotonic() - start:5.1f} s] {told}", flush=True)
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield steps.append
+    finally:
+        done.set()
 
 
 @with_data_options

@@ -7,8 +7,10 @@ from typing import Literal
 from data_prep.analysis.alignment import Aligner
 from data_prep.analysis.classes import Classes, induce_classes
 from data_prep.analysis.counts import Counts
+from data_prep.analysis.cues import Cues
 from data_prep.analysis.grammar import TargetGrammar
 from data_prep.analysis.lexicon import Lexicon, jiang_lexicon, primitives_of, without_guesses
+from data_prep.analysis.open_classes import find_open_classes
 from data_prep.analysis.spelling import Spelling
 from data_prep.analysis.syntax import Syntax
 from data_prep.base.limits import FEW_PAIRS
@@ -90,6 +92,7 @@ class Analysis:
     def lexicon(self) -> Lexicon:
         if self._lexicon is not None:
             return self._lexicon
+        self._progress("finding the lexicon")
         if self.lexicon_rule == "jiang":
             return without_guesses(jiang_lexicon(self.counts), self.counts)
         return without_guesses(self.aligner.lexicon(), self.counts)
@@ -107,4 +110,20 @@ class Analysis:
 
     @cached_property
     def grammar(self) -> TargetGrammar:
-        return TargetGrammar([pair.target for pair in self.pairs], self.syntax)
+        targets = list(dict.fromkeys(pair.target for pair in self.pairs))
+        open_classes = find_open_classes(targets, self.syntax, self.lexicon)
+        return TargetGrammar(targets, self.syntax, open_classes)
+
+    @cached_property
+    def cues(self) -> Cues:
+        return Cues(self.counts, self.lexicon)
+
+    def supports_the_target(self, pair: Pair) -> bool:
+        return self.grammar.supports(pair.target)
+
+    def supports(self, pair: Pair) -> bool:
+        """Tell whether a new pair has a target of the grammar, which its source accounts for."""
+        source, target, _ = pair
+        if not self.grammar.supports(target) or self.cues.unmatched(source, target):
+            return False
+        return self.syntax.makes_trees or self.cues.forms_are_decided(source, target)

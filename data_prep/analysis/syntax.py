@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate, chain, permutations
 
 from data_prep.base.pairs import Pair, Sentence, spread_sample
@@ -31,6 +31,7 @@ def unglued(target: Sentence) -> Sentence:
     return tuple(chain.from_iterable(map(_pieces, target)))
 
 
+@cache
 def has_a_letter(token: str) -> bool:
     return any(map(str.isalnum, token))
 
@@ -151,10 +152,13 @@ class Syntax:
 
     def is_syntax(self, token: str) -> bool:
         """Tell whether the token is brackets or separators alone, with no name attached."""
-        if any(token in bracket for bracket in self.brackets):
-            return True
-        is_a_mark = self.change(token) or not _SEPARATORS.isdisjoint(token)
-        return bool(is_a_mark) and not has_a_letter(token)
+        if has_a_letter(token):
+            return token in self._bracket_tokens
+        return bool(self.change(token)) or not _SEPARATORS.isdisjoint(token)
+
+    @cached_property
+    def _bracket_tokens(self) -> set[str]:
+        return set(chain.from_iterable(self.brackets))
 
     def tree(self, target: Sentence) -> Node:
         """Parse a target, under a root with the head "" that stands for all of it."""

@@ -22,6 +22,7 @@ from data_prep.formats import TargetFormat
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
+Check = Callable[[Pair], bool]
 Copies = Annotated[int, Field(ge=1, le=MAX_TRAINING_ROWS)]
 ShareOfRows = Annotated[float, Field(ge=0, le=0.9)]
 
@@ -49,14 +50,14 @@ class Request:
     _unsupported: set[int] = field(default_factory=set, init=False)
 
     def rows_wanted(self, copies: int | None) -> int:
-        """`copies` for each row. By default small data gets more, since it has more to gain."""
+        """Return `copies` for each row. By default small data gets more, having more to gain."""
         rows = len(self.pairs)
         wanted = copies * rows if copies else max(rows, min(_MOST_COPIES * rows, _USUAL_NEW_ROWS))
         check_row_count(rows + wanted)
         return wanted
 
     def counted(self, items: Sequence[Item], doing: str) -> Iterator[Item]:
-        """The items, with word of the progress every few seconds."""
+        """Yield the items, and report the progress every few seconds."""
         said = -math.inf
         for number, item in enumerate(items):
             if time.monotonic() - said > _SECONDS_BETWEEN_REPORTS:
@@ -64,33 +65,30 @@ class Request:
                 self.progress(f"{self.name}: {doing}, {number:,} of {len(items):,}")
             yield item
 
-    def first_new(self, candidates: Iterable[Pair | None], count: int) -> list[Pair]:
-        """Up to `count` well-formed pairs, with sources that are new and differ."""
+    def first_new(
+        self, candidates: Iterable[Pair | None], count: int, check: Check | None = None
+    ) -> list[Pair]:
+        """Return up to `count` well-formed pairs that pass the check, each with a new source."""
         seen, new = {pair.source for pair in self.pairs}, []
         for pair in candidates:
-            if (
-                pair
-                and pair.source not in seen
-                and self.analysis.grammar.is_well_formed(pair.target)
-            ):
-                if max(len(pair.source), len(pair.target)) <= MAX_SENTENCE_TOKENS:
-                    seen.add(pair.source)
-                    new.append(pair)
+            if pair and pair.source not in seen and self.accepts(pair, check):
+                seen.add(pair.source)
+                new.append(pair)
                 if len(new) == count:
                     break
         return new
 
-    def is_supported(self, pair: Pair) -> bool:
-        """Whether training shows that each part of the target has the type that its slot takes."""
-        if self.analysis.grammar.supports(pair.target):
-            return True
-        self._unsupported.add(hash(pair))
-        return False
+    def accepts(self, pair: Pair, check: Check | None) -> bool:
+        if max(len(pair.source), len(pair.target)) > MAX_SENTENCE_TOKENS:
+            return False
+        if check and not check(pair):
+            self._unsupported.add(hash(pair))
+            return False
+        return self.analysis.grammar.is_well_formed(pair.target)
 
-    def drawn(self, draw: Callable[[], Pair | None], count: int, checked: bool) -> list[Pair]:
+    def drawn(self, draw: Callable[[], Pair | None], count: int, check: Check | None) -> list[Pair]:
         pairs = (draw() for _ in self.counted(range(_DRAWS_PER_ROW * count), "drawing"))
-        kept = (pair for pair in pairs if pair and (not checked or self.is_supported(pair)))
-        return self.first_new(kept, count)
+        return self.first_new(pairs, count, check)
 
     def notes(self) -> list[str]:
         if not self._unsupported:
@@ -101,7 +99,7 @@ class Request:
         ]
 
     def with_new(self, new: list[Pair], cause_of_none: str, originals: float = 0) -> "Augmented":
-        """Only the given rows are sure to be right, so they are repeated to make up `originals`."""
+        """Add the new pairs, and repeat the given ones until they are the share `originals`."""
         if not new:
             # Going on would label unaugmented data as augmented.
             cause = "no new pair that training supports" if self._unsupported else cause_of_none
@@ -109,7 +107,11 @@ class Request:
         repeats = max(0, round(originals / (1 - originals) * len(new) / len(self.pairs)) - 1)
         check_row_count((1 + repeats) * len(self.pairs) + len(new))
         pairs = [*self.pairs, *new, *repeats * list(self.pairs)]
-        return Augmented(pairs, facts={"new_rows": len(new)}, notes=self.notes())
+        return Augmented(pairs, facts=self.facts_of(new), notes=self.notes())
+
+    def facts_of(self, new: Sequence[Pair]) -> dict[str, object]:
+        guesses = sum(self.analysis.grammar.is_a_guess(pair.target) for pair in new)
+        return {"new_rows": len(new), "guessed_percent": round(100 * guesses / len(new), 1)}
 
 
 @dataclass
@@ -144,7 +146,7 @@ AUGMENTERS = Registry[Augmenter]("augmenter")
 
 
 def options_of(function: Callable[..., Any]) -> type[BaseModel]:
-    """Its parameters that have a default. One without an annotation takes the default's type."""
+    """Return a model of its parameters that have a default, whose type is the default one."""
     hints = get_type_hints(function, include_extras=True)
     fields = {}
     for name, parameter in inspect.signature(function).parameters.items():

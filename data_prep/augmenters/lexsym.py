@@ -13,7 +13,7 @@ _UNIONS_KEPT = 1_000
 
 
 def _sole_words(pair: Pair, lexicon: Lexicon) -> list[str]:
-    """The source's words whose token the target has, and no other of its words explains."""
+    """Return the source's words whose token the target has, and no other word explains."""
     words = [word for word in dict.fromkeys(pair.source) if lexicon.get(word) in pair.target]
     tokens = [lexicon[word] for word in words]
     return [word for word in words if tokens.count(lexicon[word]) == 1]
@@ -83,5 +83,6 @@ def _lexsym(request: Request, *, copies: Copies | None = None, checked: bool = T
             return None
         return renamed(pair, {word: other, other: word}, {ours: theirs, theirs: ours})
 
-    new = request.drawn(draw, request.rows_wanted(copies), checked)
+    check = request.analysis.supports if checked else None
+    new = request.drawn(draw, request.rows_wanted(copies), check)
     return request.with_new(new, "no two pairs that differ only in a word of the lexicon")

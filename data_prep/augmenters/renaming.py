@@ -1,6 +1,7 @@
 """Giving primitives fresh names, which prim2primX and artificial primitives share."""
 
 from collections.abc import Sequence
+from string import digits
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -23,7 +24,7 @@ Words = Annotated[
 def choose_primitives(
     request: Request, named: str | None, max_frequency: float | None, min_count: int
 ) -> Lexicon:
-    """The part of the lexicon that is to be renamed."""
+    """Return the part of the lexicon that is to be renamed."""
     lexicon, hints = request.analysis.lexicon, request.hints
     if named is not None:
         words = [word.strip() for word in named.split(",")]
@@ -54,19 +55,24 @@ def check_fresh_words(stems: int, variants: int) -> None:
 
 
 def fresh_names(stems: Sequence[str], count: int, taken: set[str]) -> dict[str, list[str]]:
-    """`count` numbered names for each stem, none of them in `taken`, which they then join."""
+    """Return `count` numbered names for each stem, and add them to `taken`.
+
+    None looks like a real token: `2` gives `2_v1`, and beside a real `x7`, `x` gives `x_1`.
+    """
+    numbered = {token.rstrip(digits) for token in taken if token[-1] in digits}
     names = {}
     for stem in dict.fromkeys(stems):
-        prefix = stem
-        while any(f"{prefix}{number}" in taken for number in range(1, count + 1)):
+        prefix = stem if stem[-1].isalpha() else f"{stem}_v"
+        while prefix in numbered:
             prefix += "_"
+        numbered.add(prefix)
         names[stem] = [f"{prefix}{number}" for number in range(1, count + 1)]
         taken.update(names[stem])
     return names
 
 
 def primitives_in(pair: Pair, primitives: Lexicon) -> dict[str, list[str]]:
-    """The pair's primitives as target token -> source words, which must change together."""
+    """Return each primitive token of the pair with its source words, which change together."""
     groups: dict[str, list[str]] = {}
     tokens = set(pair.target)
     for word in dict.fromkeys(pair.source):

@@ -55,6 +55,8 @@ class Manifest(BaseModel):
     # Of the targets as the model sees them.
     target_format: str
     syntax: Syntax | None = None
+    # If they are trees, the numbers of arguments that training gives each function.
+    arities: dict[str, list[int]] | None = None
     spelling: Spelling = Spelling()
     lexicon_rule: str | None = None
     fresh_target_tokens: list[str]

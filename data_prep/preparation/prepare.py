@@ -111,6 +111,7 @@ def _manifest(options: PrepareOptions, dataset: Dataset) -> Manifest:
         opened={str(path): storage.hash_file(path) for path in training.opened},
         target_format=dataset.target_format,
         syntax=analysis.syntax,
+        arities=analysis.grammar.arities if analysis.syntax.makes_trees else {},
         spelling=analysis.spelling,
         lexicon_rule=analysis.lexicon_rule,
         fresh_target_tokens=sorted(target_words(training.pairs) - target_words(training.given)),

@@ -26,7 +26,6 @@ from data_prep.preparation.corpus import find_benchmark
 from data_prep.preparation.manifest import Augmentation
 from data_prep.preparation.options import PrepareOptions
 from data_prep.readers.word_tables import read_word_table
-from data_prep.sampling.negatives import DEFAULT_EDITS, DEFAULT_RULE, NegativeSampler
 
 _GIANT_CLASS_SHARE = 0.9
 
@@ -47,12 +46,11 @@ class Training:
     # The files that a plugin's augmenter read.
     opened: list[Path] = field(default_factory=list)
 
-    def negatives(self, rule: str = DEFAULT_RULE, edits: str = DEFAULT_EDITS) -> NegativeSampler:
-        """Return the sampler that the criterion makes of a folder with these pairs."""
+    @property
+    def given_lexicon(self) -> Lexicon:
+        """The entries that the user vouches for, with those of their made-up variants."""
         is_given = self.analysis.lexicon_rule == "given"
-        lexicon = self.fresh_lexicon | self.analysis.lexicon if is_given else {}
-        pairs = ((pair.source, pair.target) for pair in self.pairs)
-        return NegativeSampler(pairs, lambda: self.classes, rule, edits, lexicon)
+        return self.fresh_lexicon | self.analysis.lexicon if is_given else {}
 
     @property
     def notices(self) -> list[Notice]:
@@ -155,7 +153,6 @@ def _analyze(
         classes = _own_classes(read_table(options.classes), source_words(with_later))
     else:
         classes = benchmark.word_classes([pair.source for pair in with_later])
-    progress("finding the lexicon")
     rule = options.lexicon_rule or (benchmark.hints.lexicon_rule if options.benchmark else None)
     return Analysis(pairs, lexicon=lexicon, rule=rule, classes=classes, progress=progress)
 

@@ -14,7 +14,7 @@ _ALLOWED_ATOM_DIVERGENCE, _PRICE_OF_MORE = 0.02, 5
 
 
 def by_length(groups: list[Group], lengths: Sequence[int], count: int) -> list[Group]:
-    """Those with a target above the length that comes nearest to `count` rows."""
+    """Return the groups with a target above the length that comes nearest to `count` rows."""
     longest = [max(lengths[row] for row in group) for group in groups]
     rows: Counter[int] = Counter()
     for group, length in zip(groups, longest, strict=True):
@@ -28,9 +28,10 @@ def by_length(groups: list[Group], lengths: Sequence[int], count: int) -> list[G
 def at_random(
     groups: list[Group], kept: Iterable[Sequence[Sequence[str]]], count: int, rng: random.Random
 ) -> list[Group]:
-    """`kept` has each row's symbols that should stay in training, and then fewer of them.
+    """Draw groups, keeping some symbols in training.
 
-    The first choice is taken that lets half of the rows go, or else the last.
+    `kept` has several choices of each row's symbols. The first that lets half of the rows go is
+    taken, or else the last.
     """
     chosen: list[Group] = []
     for symbols in kept:
@@ -41,7 +42,7 @@ def at_random(
 
 
 class _Divergence:
-    """Of a test set that changes by a group at a time."""
+    """The divergence of a test set that changes by a group at a time."""
 
     def __init__(self, groups: Iterable[Iterable[Hashable]], weight: float) -> None:
         numbers: dict[Hashable, int] = {}  # A number is quicker to look up than a tuple.
@@ -55,7 +56,7 @@ class _Divergence:
         self._overlap, self._test_total, self._total = 0.0, 0, self._all.total()
 
     def move(self, group: int, sign: int) -> None:
-        """Into the test set, or with -1 out of it."""
+        """Move a group into the test set, or with -1 out of it."""
         weight = self._weight
         for item, count in self._groups[group].items():
             every, old = self._all[item], self._test[item]
@@ -78,7 +79,10 @@ def by_compound_divergence(
     rng: random.Random,
     progress: Callable[[str], None],
 ) -> list[Group]:
-    """From a random split, keep each random swap that raises it."""
+    """From a random split, keep each random swap that raises the compound divergence.
+
+    A swap may trade some of it for a lower atom divergence, but never below that of the start.
+    """
     atoms, compounds = (
         _Divergence(([item for row in g for item in items(targets[row])] for g in groups), weight)
         for items, weight in (
@@ -100,7 +104,8 @@ def by_compound_divergence(
     train = [at for at, group in enumerate(groups) if group[0] not in drawn]
     for at in test:
         move(at, 1)
-    best, missing = score(), count - sum(len(groups[at]) for at in test)
+    start, best = compounds.value, score()
+    missing = count - sum(len(groups[at]) for at in test)
     swaps = min(_SWAPS_TRIED_PER_ROW * len(targets), MOST_SWAPS_TRIED) if test else 0
     for tried in range(swaps):
         if tried % _SWAPS_BETWEEN_REPORTS == 0:
@@ -112,7 +117,8 @@ def by_compound_divergence(
             continue
         move(leaving, 1)
         move(returning, -1)
-        if score() > best and training.give_up(groups[leaving], groups[returning]):
+        is_better = score() > best and compounds.value >= start
+        if is_better and training.give_up(groups[leaving], groups[returning]):
             train[ours], test[theirs] = returning, leaving
             best, missing = score(), missing - grown
         else:

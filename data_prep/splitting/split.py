@@ -41,6 +41,8 @@ class Split(NamedTuple):
     kind: str
     atom_divergence: float
     compound_divergence: float
+    # That of a random split of the same size.
+    random_divergence: float
     overlap: dict[str, int]
     # Atoms of the test targets that no training target has.
     unseen: list[str]
@@ -49,7 +51,7 @@ class Split(NamedTuple):
 def divergences(
     structure: Structure, train: Sequence[Pair], test: Sequence[Pair]
 ) -> tuple[float, float]:
-    """Of atoms, and of compounds."""
+    """Return the divergence of the atoms, and that of the compounds."""
     ours, theirs = ([pair.target for pair in pairs] for pairs in (train, test))
     atoms, compounds = structure.atoms, structure.compounds
     return (
@@ -59,7 +61,7 @@ def divergences(
 
 
 def _lengths(pairs: Sequence[Pair], structure: Structure) -> list[int]:
-    """In tokens; but where brackets stick to names, as in f(g(x)), in words and marks."""
+    """Count each target's tokens, or its words and marks where it is written as f(g(x))."""
     targets = [pair.target for pair in pairs]
     is_glued = structure.analysis.syntax.sticks_to_names
     if is_glued or sum(len(t) == 1 for t in targets) > len(pairs) / 2:
@@ -104,7 +106,7 @@ def _held_out(
 
 
 def held_out_rows(pairs: Sequence[Pair], by: str, share: float) -> list[int]:
-    """Always the same ones."""
+    """Return the rows to hold out, which are always the same ones."""
     structure, count = structure_of(pairs), max(1, round(share * len(pairs)))
     templates = [structure.template(pair.target) for pair in pairs]
     groups = _held_out(pairs, structure, by, templates, count, random.Random(1), lambda step: None)
@@ -158,7 +160,7 @@ def _write_pairs(
 
 
 def source_names(source_columns: Sequence[list[str]]) -> list[str]:
-    """Of several, none is `source`, which a reader would take for the whole."""
+    """Name the source's columns. Of several, none is `source`, which would stand for all."""
     width = max(map(len, source_columns), default=0)
     return [f"source{number + 1}" for number in range(width)] or ["source"]
 
@@ -210,10 +212,12 @@ def split_pairs(
     trained, tested = (
         {a for p in side for a in structure.atoms(p.target)} for side in (train, test)
     )
+    shuffled = random.Random(seed).sample(train + test, len(train + test))
     return Split(
         rows,
         structure.kind,
         *divergences(structure, train, test),
+        divergences(structure, shuffled[len(test) :], shuffled[: len(test)])[1],
         count_overlap(structure, train, subsets.get("valid", []), test),
         sorted(tested - trained),
     )

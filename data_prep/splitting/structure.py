@@ -13,6 +13,7 @@ from data_prep.splitting import sql
 
 # The weight of training in the Chernoff coefficient (Keysers et al., 2020).
 ATOM_WEIGHT, COMPOUND_WEIGHT = 0.5, 0.1
+_MOSTLY = 0.75
 
 
 class Structure:
@@ -41,17 +42,32 @@ class Structure:
         numbers = filter(str.isdecimal, counts.tokens)
         return {*self.copied, *numbers, *jiang_lexicon(counts).values()}
 
+    @cached_property
+    def _is_mostly_copied(self) -> bool:
+        tokens = [token for pair in self.analysis.pairs for token in pair.target]
+        return sum(token in self.copied for token in tokens) > _MOSTLY * len(tokens)
+
     def template(self, target: Sentence) -> Hashable:
-        """The target with a placeholder for each number, and each token that a word names."""
+        """Return the target with a placeholder for each number, and each token that a word names.
+
+        Where most tokens are copied, that would leave only the length, so they keep their class.
+        """
+        if self._is_mostly_copied:
+            return tuple(self._class_of_copy.get(token, token) for token in target)
         constants = self._constants
         numbers: dict[str, int] = {}
         return tuple(numbers.setdefault(t, len(numbers)) if t in constants else t for t in target)
+
+    @cached_property
+    def _class_of_copy(self) -> dict[str, str]:
+        copies, classes = self.analysis.counts.copies, self.analysis.classes
+        return {token: classes[word] for word, token in copies.items()}
 
     def atoms(self, target: Sentence) -> list[str]:
         return list(target)
 
     def functions(self, target: Sentence) -> list[str]:
-        """The atoms that take arguments."""
+        """Return the atoms that take arguments."""
         return []
 
     def compounds(self, target: Sentence) -> list[Hashable]:
@@ -66,7 +82,7 @@ class _Trees(Structure):
         return tokens, self.analysis.syntax.tree(tokens)
 
     def template(self, target: Sentence) -> Hashable:
-        """Each function with the functions that it holds, and the labels as in `label = value`.
+        """Return each function with the functions that it holds, and labels as in `label = value`.
 
         Any other plain argument leaves no trace, not even a gap.
         """
@@ -89,7 +105,7 @@ class _Trees(Structure):
         return [node.head for *_, node in self._tree(target)[1].below() if node.head]
 
     def compounds(self, target: Sentence) -> list[Hashable]:
-        """A function with one of its arguments, as in Shaw et al. (2021)."""
+        """Return each function with each of its arguments, as in Shaw et al. (2021)."""
         nodes = self._tree(target)[1].below()
         return [(parent.head, place, child.label) for parent, place, child in nodes if parent.head]
 
@@ -116,7 +132,7 @@ class _Queries(Structure):
 
 
 def structure_of(pairs: Sequence[Pair]) -> Structure:
-    """The targets as SQL if most are, else as trees if most are, else as sequences."""
+    """Read the targets as SQL if most are, else as trees if most are, else as sequences."""
     analysis = Analysis(pairs)
     if sql.are_queries(list(dict.fromkeys(pair.target for pair in pairs))):
         return _Queries(analysis)
@@ -124,7 +140,7 @@ def structure_of(pairs: Sequence[Pair]) -> Structure:
 
 
 def divergence(train: Iterable[Iterable], test: Iterable[Iterable], weight: float) -> float:
-    """1 - sum_k p_k^weight q_k^(1 - weight), over the items of all rows."""
+    """Return 1 - sum_k p_k^weight q_k^(1 - weight), over the items of all rows."""
     p, q = (Counter(item for row in rows for item in row) for rows in (train, test))
     if not (p and q):
         return 0.0

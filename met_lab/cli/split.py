@@ -1,6 +1,7 @@
 """`met split`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from data_prep.readers import Columns, read_pairs
 from data_prep.splitting.overlap import describe_overlap
 from data_prep.splitting.split import source_names, split_pairs
 
+_LEAST_GAIN = 0.1
 _Column = Annotated[str | None, option("A column's name, or its number from 1.")]
 
 
@@ -64,6 +66,12 @@ def split(
         f"divergence  atoms {made.atom_divergence:.3f}, "
         f"compounds {made.compound_divergence:.3f}, on the targets' {made.kind}"
     )
+    if by == "mcd" and made.compound_divergence < made.random_divergence + _LEAST_GAIN:
+        print(
+            f"warning: a random split has a compound divergence of {made.random_divergence:.3f}, "
+            "so this one is hardly harder; the pairs are too few or too alike for --by mcd",
+            file=sys.stderr,
+        )
     options = [word for name in made.rows for word in (f"--{name}", f"{out}/{name}.tsv")]
     if parts:
         options += ["--source-column", ",".join(source_names(parts))]
@@ -71,7 +79,7 @@ def split(
 
 
 def _groups(file: Path, column: str, pairs: list[Pair]) -> list[str]:
-    """From pairs that were read with that column as their case."""
+    """Return the groups of pairs that were read with that column as their case."""
     groups = [pair.case for pair in pairs]
     if not any(groups):
         raise InputError(f"{file} has no groups in a column {column!r}")

@@ -1,7 +1,7 @@
 """Ways to break a score down."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict
@@ -49,7 +49,7 @@ def breakdowns(
     lengths: Sequence[int],
     case_groups: Mapping[str, Mapping[str, str]],
 ) -> dict[str, dict[str, Tally]]:
-    """Tallies by the references' `lengths`, by case, and by each grouping of cases."""
+    """Return tallies by the references' `lengths`, by case, and by each grouping of cases."""
 
     def by_case(group_of: Callable[[str], str]) -> dict[str, Tally]:
         return dict(sorted(_grouped((group_of(row.case), row) for row in predictions).items()))
@@ -66,12 +66,13 @@ def breakdowns(
 
 
 def by_novelty(predictions: Sequence[Prediction], novelty: Sequence[str]) -> dict[str, Tally]:
-    """An example with several new things counts for each."""
+    """Return tallies by what is new. An example with several new things counts for each."""
     rows = ((kind, row) for row in predictions for kind in novelty[row.id].split(","))
     return dict(sorted(_grouped(rows).items()))
 
 
 def over_templates(predictions: Sequence[Prediction], templates: Sequence[str]) -> dict[str, float]:
+    """Return the mean score of the templates, and the largest one's share of the examples."""
     tallies = _grouped((templates[row.id], row) for row in predictions).values()
     return {
         "by_template": fmean(each.exact_match for each in tallies),
@@ -108,13 +109,3 @@ def commonest_edits(outputs: Sequence[Sentence], references: Sequence[Sentence])
         )
     ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:_EDITS_KEPT]
     return [Edit(output=ours, reference=theirs, count=count) for (ours, theirs), count in ranked]
-
-
-def is_primitive_error(
-    output: Sequence[str], reference: Sequence[str], primitives: Container[str]
-) -> bool:
-    """The right structure with wrong primitives in it (Jiang et al., Table 8)."""
-    if len(output) != len(reference):
-        return False
-    swaps = [pair for pair in zip(output, reference, strict=True) if pair[0] != pair[1]]
-    return bool(swaps) and all(token in primitives for pair in swaps for token in pair)

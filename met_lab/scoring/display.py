@@ -7,7 +7,7 @@ from met_lab.scoring.score import Score
 
 
 def describe(score: Score) -> Iterator[str]:
-    """The last line is the score."""
+    """Yield the lines of `met score`, of which the last is the score."""
     for grouping, groups in score.by.items():
         yield "by what is new in the example" if grouping == "new" else f"by {grouping}"
         width = max(map(len, groups))
@@ -27,6 +27,11 @@ def describe(score: Score) -> Iterator[str]:
             f"repeat a training target: {repeats['outputs']:.2f} of outputs "
             f"({repeats['wrong_outputs']:.2f} wrongly), {repeats['references']:.2f} of references"
         )
+    if kinds := score.error_kinds:
+        yield (
+            f"wrong outputs: {kinds['argument']:.2f} only in an argument, "
+            f"{kinds['structure']:.2f} in their structure, {kinds['malformed']:.2f} malformed"
+        )
     if audit := score.audit:
         yield (
             f"leaks: {audit['in_training']} test inputs in training; a substituted word "
@@ -39,6 +44,11 @@ def describe(score: Score) -> Iterator[str]:
     yield from (f"{name}: {value:.2f}" for name, value in score.metrics.items())
     if score.loose_match not in (None, score.exact_match):
         yield f"loose_match: {score.loose_match:.2f}"
+    if score.well_formed is not None:
+        yield f"well_formed: {score.well_formed:.2f}"
+    if score.by_template is not None:
+        largest = f"the largest template has {score.largest_template:.2f}% of the examples"
+        yield f"by_template: {score.by_template:.2f}; {largest}"
     yield f"signature: {score.signature}"
     yield headline(score)
 

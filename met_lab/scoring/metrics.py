@@ -13,7 +13,7 @@ _ROWS_AT_ONCE = 200
 
 
 def _corpus_score(metric: Any, *sides: Sequence[Sentence]) -> float:
-    """sacrebleu's own corpus_score would hold every reference's n-grams at once."""
+    """Score in chunks, since sacrebleu's corpus_score holds every reference's n-grams at once."""
     counts = []
     for start in range(0, len(sides[0]), _ROWS_AT_ONCE):
         outputs, references = (list(map(" ".join, s[start : start + _ROWS_AT_ONCE])) for s in sides)

@@ -33,7 +33,7 @@ class Prediction(NamedTuple):
 
 
 def from_output_alone(output: GenerateOutput) -> list[Prediction]:
-    """The references are the T- lines, and only the closing line shows that nothing was cut."""
+    """Join outputs with the T- lines. Only the closing line shows that nothing was cut."""
     if output.subset is None:
         raise InputError(
             f"{output.path} is cut short: it lacks the closing `Generate ...` line; "
@@ -60,7 +60,7 @@ def _same_but_for_unknowns(printed: str, original: str) -> bool:
 
 
 def _is_rejoined(printed: str, originals: list[str]) -> bool:
-    """Whether it is the first of these, but for spaces and the marks of subwords."""
+    """Tell whether it is the first of these, but for spaces and the marks of subwords."""
     both = [re.sub(r"\s|@@|##|[_|\u2581]", "", text) for text in (printed, *originals[:1])]
     return both[:1] == both[1:]
 
@@ -71,7 +71,7 @@ def target_format_of(folder: PreparedFolder) -> TargetFormat:
 
 
 def from_folder(output: GenerateOutput, folder: PreparedFolder, subset: str) -> list[Prediction]:
-    """The references are the folder's original text, and outputs leave their target format."""
+    """Convert outputs from the target format, and join them with the folder's original text."""
     sources, targets = folder.lines(subset, SOURCE), folder.lines(subset, TARGET)
     for printed, originals in ((output.sources, sources), (output.references, targets)):
         for row, text in printed.items():
@@ -103,7 +103,7 @@ def is_generate_output(path: Path) -> bool:
 
 
 def from_plain_file(path: Path, folder: PreparedFolder, subset: str) -> list[Prediction]:
-    """An empty line is an empty output, and so is wrong."""
+    """Read one output from each line. An empty line is an empty output."""
     lines, count = read_lines(path), len(folder.lines(subset, SOURCE))
     if is_generate_output(path):
         raise InputError(f"{path} is fairseq-generate's output; leave out --plain")

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field, PrivateAttr
 
@@ -14,13 +13,13 @@ from data_prep.base.pairs import Pair, Sentence, hash_pairs
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.base import Benchmark
 from data_prep.formats import TARGET_FORMATS, TargetFormat
-from data_prep.metrics import EXACT_MATCH
+from data_prep.metrics import EXACT_MATCH, VALIDATORS
 from data_prep.metrics.logical_forms import conjunction_metrics, with_marks_apart
-from data_prep.preparation.folder import LEXICON, NOVELTY, TARGET, TEMPLATE, PreparedFolder
+from data_prep.preparation.folder import NOVELTY, TARGET, TEMPLATE, PreparedFolder
 from data_prep.preparation.judge import Judge
-from data_prep.readers.word_tables import read_word_table
 from met_lab.scoring import analysis
 from met_lab.scoring.analysis import Tally
+from met_lab.scoring.forms import Forms
 from met_lab.scoring.generate_output import GenerateOutput, read_generate_output
 from met_lab.scoring.loose import LOOSE_MATCH, is_loose_match, loose_match, loose_warning
 from met_lab.scoring.metrics import METRICS
@@ -58,6 +57,7 @@ class Score(Tally):
     metrics: dict[str, float] = {}
     by: dict[str, dict[str, Tally]] = Field({}, repr=False)
     errors: dict[str, float] | None = None
+    error_kinds: dict[str, float] | None = None
     repeats_training_target: dict[str, float] | None = None
     audit: dict[str, int] | None = None
     # The commonest ways in which an output differs from its reference.
@@ -70,14 +70,17 @@ class Score(Tally):
 
     @property
     def score(self) -> float:
-        """By the data's own metric."""
+        """The score by the data's own metric."""
         return self.metrics.get(self.metric, self.exact_match)
+
+    def with_(self, **fields: object) -> "Score":
+        return self.model_copy(update=fields)
 
     def template_numbers(self) -> list[int] | None:
         return list(map(int, self.templates.split())) if self.templates else None
 
     def predictions(self) -> list[Prediction]:
-        """Each row's id, case, source, reference and output, and whether it is correct."""
+        """Return each row's id, case, source, reference and output, and whether it is correct."""
         return self._predictions
 
 
@@ -140,7 +143,7 @@ def _score(
     warnings: list[str],
     brief: bool,
 ) -> Score:
-    """`encoded` are the outputs in the folder's target format."""
+    """Score the rows. `encoded` are their outputs in the folder's target format."""
     sampled_from = folder.manifest.sampled_from if folder and subset == "test" else None
     conditions = {
         subset: hash_pairs(Pair.of(row.source, row.reference) for row in predictions)[:12],
@@ -149,45 +152,58 @@ def _score(
         **{name: value for name, value in conditions.items() if value},
         "version": __version__,
     }
-    facts = dict(analysis.tally(predictions))
-    facts[LOOSE_MATCH] = loose_match(predictions)
-    own_metric = {}
-    if folder and folder.metric != EXACT_MATCH:
-        predictions, own_metric[folder.metric] = _judged(predictions, folder)
-        facts |= {"metric": folder.metric, "metrics": own_metric}
-    if warning := loose_warning(predictions):
-        warnings = [*warnings, warning]
-    if folder and (templates := folder.annotations(subset, TEMPLATE)):
-        facts["templates"] = " ".join(templates)
-        facts |= analysis.over_templates(predictions, templates)
-    audit = folder.manifest.audit if folder else {}
-    is_held_out = audit.get("templates_in_training", 0) < len(predictions) / 2
-    facts["templates_held_out"] = "templates" in facts and is_held_out
-    if not brief:
-        benchmark = BENCHMARKS.get(folder.manifest.benchmark or "") if folder else None
-        groups = benchmark.case_groups if benchmark else {}
-        outputs, references = in_units(predictions, folder.manifest.target_format if folder else "")
-        measured = {name: metric(outputs, references) for name, metric in METRICS.items()}
-        measured |= _of_meaning(predictions, benchmark, outputs, references)
-        facts |= {name: measured.pop(name) for name in ("bleu", "chrf")}
-        facts["metrics"] = measured | own_metric
-        facts["by"] = analysis.breakdowns(predictions, list(map(len, references)), groups)
-        if folder and (novelty := folder.annotations(subset, NOVELTY)):
-            facts["by"]["new"] = analysis.by_novelty(predictions, novelty)
-        wrong = [row.id for row in predictions if not row.correct]
-        facts["edits"] = analysis.commonest_edits(
-            *([side[at] for at in wrong] for side in (outputs, references))
-        )
-        facts |= _against_training(encoded, folder, subset, predictions) if folder else {}
     score = Score(
-        **facts,
+        **dict(analysis.tally(predictions)),
         subset=subset,
         signature=signature_of(conditions),
         conditions=conditions,
         warnings=warnings,
+        loose_match=loose_match(predictions),
+        templates_held_out=False,
     )
+    if folder and folder.metric != EXACT_MATCH:
+        predictions, mean = _judged(predictions, folder)
+        score = score.with_(metric=folder.metric, metrics={folder.metric: mean})
     score._predictions = predictions
-    return score
+    if warning := loose_warning(predictions):
+        score = score.with_(warnings=[*warnings, warning])
+    if folder and (templates := folder.annotations(subset, TEMPLATE)):
+        is_held_out = folder.manifest.audit["templates_in_training"] < len(predictions) / 2
+        score = score.with_(templates=" ".join(templates), templates_held_out=is_held_out)
+        score = score.with_(**analysis.over_templates(predictions, templates))
+    if not brief:
+        score = _with_breakdowns(score, folder)
+    return _with_forms(score, folder, encoded) if folder and not brief else score
+
+
+def _with_breakdowns(score: Score, folder: PreparedFolder | None) -> Score:
+    rows = score.predictions()
+    benchmark = BENCHMARKS.get(folder.manifest.benchmark or "") if folder else None
+    outputs, references = in_units(rows, folder.manifest.target_format if folder else "")
+    measured = {name: metric(outputs, references) for name, metric in METRICS.items()}
+    measured |= _of_meaning(rows, benchmark, outputs, references)
+    groups = benchmark.case_groups if benchmark else {}
+    by = analysis.breakdowns(rows, list(map(len, references)), groups)
+    if folder and (novelty := folder.annotations(score.subset, NOVELTY)):
+        by["new"] = analysis.by_novelty(rows, novelty)
+    wrong = [row.id for row in rows if not row.correct]
+    edits = analysis.commonest_edits([outputs[n] for n in wrong], [references[n] for n in wrong])
+    bleu, chrf = measured.pop("bleu"), measured.pop("chrf")
+    return score.with_(bleu=bleu, chrf=chrf, metrics=measured | score.metrics, by=by, edits=edits)
+
+
+def _with_forms(score: Score, folder: PreparedFolder, encoded: Sequence[str]) -> Score:
+    forms = Forms(folder, score.subset, score.predictions(), encoded)
+    score = score.with_(
+        errors=forms.errors(),
+        repeats_training_target=forms.repeats_of_training(),
+        audit=folder.manifest.audit if score.subset == "test" else None,
+    )
+    validator = folder.manifest.validator
+    if validator and validator not in VALIDATORS:
+        warning = f"well_formed is left out; give --plugin with the validator {validator}"
+        return score.with_(warnings=[*score.warnings, warning])
+    return score.with_(well_formed=forms.well_formed(), error_kinds=forms.error_kinds())
 
 
 def _judged(rows: list[Prediction], folder: PreparedFolder) -> tuple[list[Prediction], float]:
@@ -200,7 +216,7 @@ def _judged(rows: list[Prediction], folder: PreparedFolder) -> tuple[list[Predic
 
 
 def rejudged(score: Score, metric: str) -> Score:
-    """By exact or loose match, whatever the data's own metric is."""
+    """Score again by exact or loose match, whatever the data's own metric is."""
     rows = [
         row._replace(is_accepted=metric == LOOSE_MATCH and is_loose_match(row))
         for row in score.predictions()
@@ -222,14 +238,14 @@ def _of_meaning(
 
 
 def signature_of(conditions: dict[str, str]) -> str:
-    """Two scores were made alike when their signatures are the same."""
+    """Join the conditions. Two scores were made alike if this is the same."""
     return "|".join(f"{name}:{value}" for name, value in conditions.items())
 
 
 def in_units(
     rows: Sequence[Prediction], target_format: str
 ) -> tuple[list[Sentence], list[Sentence]]:
-    """The outputs and the references, as metrics get them."""
+    """Return the outputs and the references, as metrics get them."""
     units = TARGET_FORMATS.get(target_format, TargetFormat()).units
 
     def tokens(text: str) -> Sentence:
@@ -254,32 +270,3 @@ def _warnings(
         )
     if folder is None and not output.by_the_plugin and len(predictions) % 8 == 0:
         yield "without --data, we cannot tell if fairseq dropped examples from the end of the set"
-
-
-def _against_training(
-    outputs: Sequence[str], folder: PreparedFolder, subset: str, predictions: Sequence[Prediction]
-) -> dict[str, Any]:
-    """Kinds of error and repeats of training targets, in percent of all rows; and the audit."""
-    targets, seen = folder.lines(subset, TARGET), set(folder.lines("train", TARGET))
-    primitives = set(read_word_table(folder.path / LEXICON).values())
-    primitives.update(folder.manifest.fresh_target_tokens)
-    primitives.difference_update(folder.manifest.no_primitives)
-    primitives = set(filter(target_format_of(folder).may_be_a_primitive, primitives))
-    wrong = [(outputs[row.id], targets[row.id]) for row in predictions if not row.correct]
-    primitive = sum(
-        analysis.is_primitive_error(produced.split(), wanted.split(), primitives)
-        for produced, wanted in wrong
-    )
-    total = len(predictions)
-    return {
-        "errors": {
-            "primitive": percent(primitive, total),
-            "structural": percent(len(wrong) - primitive, total),
-        },
-        "repeats_training_target": {
-            "outputs": percent(sum(text in seen for text in outputs), total),
-            "wrong_outputs": percent(sum(text in seen for text, _ in wrong), total),
-            "references": percent(sum(text in seen for text in targets), total),
-        },
-        "audit": folder.manifest.audit if subset == "test" else None,
-    }

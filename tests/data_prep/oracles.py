@@ -115,10 +115,16 @@ class GeoTypes:
 
     def _types(self, term):
         name, arguments = term
-        if name == "all":
+        if name in ("all", "m0", "m1"):
             return _ANY
         if not arguments:
-            return {"number"} if name.isdecimal() else set()
+            return {"number"} if name.isdecimal() else _KINDS.get(name, set())
+        if name in ("largest_one", "smallest_one", "most", "fewest") and arguments[1:]:
+            # With numbered names, most ( f , g , x ) stands for most ( f ( g ( x ) ) ).
+            *functions, inner = arguments
+            for function, _ in reversed(functions):
+                inner = function, [inner]
+            return self._types((name, [inner]))
         if name.endswith("id"):
             return {name[:-2]} if arguments[0][0] in self.names[name[:-2]] else set()
         given = self._types(arguments[0])

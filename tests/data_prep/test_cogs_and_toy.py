@@ -13,6 +13,7 @@ def test_cogs(public_data, tagger):
         == dataset.training.analysis.lexicon["painted"]
         == "paint"
     )
+    classes = dataset.training.classes
     changed = dataset.training.augmentation["prim2primx"].primitives
     assert len(changed) > 700
     assert {"a", "the", "was", "in", "that", "."}.isdisjoint(changed)

@@ -113,3 +113,30 @@ def test_a_condition_gets_no_second_value(plain_targets):
 def test_trees_have_no_lists_to_change(tmp_path):
     with pytest.raises(InputError, match="too few targets have a list"):
         added("modifiers", **as_files(oracles.generated_pairs(200, 1), tmp_path))
+
+
+def test_a_phrase_is_not_attached_to_the_wrong_one_of_two_cities(tmp_path):
+    extras = {"on monday": "day is monday", "by delta": "line is delta", "at noon": "time is noon"}
+    extras |= {"with lunch": "meal is lunch", "under 90": "fare below 90"}
+
+    def interpreted(source):
+        text = " ".join(source)
+        if "utah" in text and not re.search(r"to \w+ in utah", text):
+            return None
+        ends = [f"{end} is {city}" for end, city in re.findall(r"(from|to) (\w+)", text)]
+        found = [item for words, item in extras.items() if words in text]
+        found += ["to_state is utah"] * ("utah" in text)
+        return tuple(f"find {{ {' & '.join(sorted(ends + found))} }}".split())
+
+    rng, pairs = random.Random(0), []
+    for _ in range(400):
+        start, end = rng.sample(["provo", "salem", "logan", "ogden"], 2)
+        phrases = [f"from {start}", f"to {end}" + rng.choice(["", " in utah"])]
+        phrases = rng.sample(phrases, rng.randint(1, 2)) + rng.sample(
+            list(extras), rng.randrange(4)
+        )
+        source = tuple(f"flights {' '.join(phrases)}".split())
+        pairs.append(Pair(source, interpreted(source)))
+    new, _ = added("modifiers", **as_files(pairs, tmp_path))
+    with_a_state = [pair for pair in new if "utah" in pair.source]
+    assert with_a_state and all(interpreted(pair.source) for pair in with_a_state)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+from itertools import permutations
 
 import pytest
 
@@ -14,6 +15,7 @@ from data_prep.preparation.corpus import with_dev
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.prepare import prepare_text
 from data_prep.readers import read_pairs
+from data_prep.splitting import sql
 from data_prep.splitting.split import divergences, split_pairs
 from data_prep.splitting.structure import divergence, structure_of
 from tests.helpers import ROOT, refusal, run
@@ -258,3 +260,48 @@ def test_where_each_template_has_its_own_function_the_split_names_the_unseen_one
     made = split_pairs(pairs, tmp_path / "out", "template")
     (unseen,) = made.unseen
     assert [unseen in pairs[row].target for row in made.rows["test"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "are_alike"),
+    [
+        ('SELECT "name" FROM "t" WHERE "a" = "x"', "select name from t where a = 'y'", True),
+        ('SELECT "name" FROM t', 'SELECT "age" FROM t', False),
+        ('SELECT a FROM t WHERE b IN ("x", "y")', "SELECT a FROM t WHERE b IN (1, 2)", True),
+        (
+            'SELECT a FROM t JOIN u ON "t"."a" = "u"."a"',
+            "SELECT a FROM t JOIN u ON t.a = u.a",
+            True,
+        ),
+        ("SELECT x.a FROM t x JOIN u y ON y.a", "SELECT p.a FROM t AS p JOIN u AS q ON q.a", True),
+        ("SELECT t FROM t WHERE t.a = 1", "SELECT u FROM u WHERE u.a = 1", False),
+    ],
+)
+def test_sql_templates_ignore_quotes_and_aliases_but_not_names(first, second, are_alike):
+    assert (sql.template((first,)) == sql.template((second,))) == are_alike
+
+
+def test_copied_words_keep_their_class_in_a_template():
+    def asked(text):
+        words = text.split()
+        return Pair(tuple(words), (*words, "?"))
+
+    people = list(permutations(["Ada", "Bo", "Cy"], 2))
+    late = [asked(f"{a} can see {b} who will sing") for a, b in people]
+    early = [asked(f"{a} who will sing can see {b}") for a, b in people]
+    structure = structure_of(late + early)
+    assert len({structure.template(pair.target) for pair in late}) == 1
+    assert structure.template(late[0].target) != structure.template(early[0].target)
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_the_search_for_divergence_never_ends_below_its_start(seed, tmp_path):
+    rng, said = random.Random(0), []
+    queries = (
+        f"select {rng.choice(['', 'max', 'min'])} ( {table}{rng.randrange(4)} ) from {table} "
+        f"where {table}{rng.randrange(4)} = 3"
+        for table in rng.choices("abcde", k=40)
+    )
+    pairs = [Pair.of(query, query) for query in queries]
+    made = split_pairs(pairs, tmp_path, "mcd", seed=seed, progress=said.append)
+    assert round(made.compound_divergence, 3) >= float(said[0].split()[-1])

@@ -14,7 +14,7 @@ from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
 from data_prep.preparation.training import build_training
 from data_prep.readers import read_pairs
-from data_prep.sampling.negatives import SEED_SPACING
+from data_prep.sampling.negatives import SEED_SPACING, NegativeSampler
 from tests.data_prep.building import pairs_of
 from tests.helpers import SAMPLES, TINY, run
 
@@ -23,6 +23,11 @@ FILES = {"train": SAMPLES / "train.tsv", "test": SAMPLES / "test.tsv"}
 
 def dataset(**options):
     return build_dataset(PrepareOptions.of(FILES | options))
+
+
+def sampler_of(training):
+    pairs = [pair[:2] for pair in training.pairs]
+    return NegativeSampler(pairs, lambda: training.classes, lexicon=training.given_lexicon)
 
 
 def test_each_seed_draws_nested_subsets_before_anything_is_learnt():
@@ -57,7 +62,7 @@ def test_pairs_in_memory_give_what_a_folder_gives(tmp_path):
     assert [pair[:2] for pair in training.pairs] == [
         pair[:2] for pair in PreparedFolder(tmp_path).pairs("train")
     ]
-    sampler = training.negatives()
+    sampler = sampler_of(training)
     for row in met_lab.inspect(tmp_path, "negatives", rows=20):
         assert " ".join(sampler.for_row(row["id"], 2 * SEED_SPACING, 1)) == row["negative"]
 
@@ -85,7 +90,7 @@ def test_negatives_follow_the_users_lexicon(tmp_path):
 
     def negatives(**files):
         options = PrepareOptions.in_memory({name: tmp_path / name for name in files})
-        sampler = build_training(pairs, options).negatives()
+        sampler = sampler_of(build_training(pairs, options))
         return {sampler.for_row(0, 1, epoch) for epoch in range(1, 20)}
 
     assert negatives(classes=True) == {None}

@@ -1,9 +1,11 @@
 """The share of wrong pairs that each recombining augmenter adds. docs/ quotes what -s prints."""
 
-from itertools import pairwise
+import random
+from itertools import pairwise, product
 
 import pytest
 
+from data_prep.analysis.corpus import Analysis
 from data_prep.analysis.counts import Counts
 from data_prep.analysis.lexicon import primitives_of, without_guesses
 from data_prep.base.errors import InputError
@@ -12,7 +14,7 @@ from data_prep.benchmarks import BENCHMARKS
 from data_prep.benchmarks.downloads import PublicFile
 from data_prep.preparation.options import PrepareOptions
 from data_prep.preparation.pipeline import build_dataset
-from tests.data_prep import oracles
+from tests.data_prep import judges, oracles
 
 AUGMENTERS = ["spans", "lexsym", "grammar"]
 
@@ -56,6 +58,42 @@ def test_on_geoquery(augment, public_data):
     is_wrong = oracles.GeoTypes(public_data / "geoquery/geography-db.txt").is_wrong
     assert sum(map(is_wrong, everything("geoquery/query"))) <= 1
     assert percent_wrong(is_wrong, augment, benchmark="geoquery/query") <= 5
+
+
+@pytest.mark.parametrize("judge", [judges.Overnight, judges.Pizza, judges.Tense])
+def test_on_other_public_data(judge, public_data, tmp_path):
+    judge = judge(public_data)
+    real = judge.train + judge.test
+    assert sum(map(judge.is_wrong, real)) <= 0.02 * len(real)
+    assert judge.is_wrong(Pair(real[0].source, real[2].target))
+    new, _ = added("spans", copies=10, **as_files(judge.train, tmp_path))
+    assert len(new) >= 2 * len(judge.train)
+    assert sum(map(judge.is_wrong, new)) <= 0.05 * len(new)
+
+
+@pytest.mark.parametrize("augment", ["spans", "lexsym"])
+def test_a_verb_agrees_with_its_subject(augment, tmp_path):
+    def pair(subject, verb, thing, tense):
+        ending = "ed" if tense == "THEN" else "" if subject.endswith("s") else "s"
+        return Pair.of(f"{subject} {verb}ed {thing} {tense}", f"{subject} {verb}{ending} {thing}")
+
+    nouns = ["cat", "cats", "elk", "elks", "bee", "bees", "ant", "ants"]
+    choices = product(nouns, ["kick", "want", "call"], nouns, ["THEN", "NOW"])
+    language = [pair(*choice) for choice in choices]
+    files = as_files(random.Random(0).sample(language, 120), tmp_path)
+    assert set(added(augment, **files)[0]) <= set(language)
+    assert not set(added(augment, checked=False, **files)[0]) <= set(language)
+
+
+def test_the_check_allows_what_slog_holds_out(public_data):
+    benchmark = BENCHMARKS["slog"]
+    corpus, encode = benchmark.load(), benchmark.target_formats["tree"].encode
+    train, test = (
+        [Pair(p.source, encode(p.target)) for p in s] for s in (corpus.train, corpus.test)
+    )
+    analysis = Analysis(train[::3], rule="alignment")
+    known = [pair for pair in test[::20] if analysis.counts.words.keys() >= set(pair.source)]
+    assert sum(map(analysis.supports, known)) > 0.9 * len(known)
 
 
 def test_even_draws_need_the_check(public_data):

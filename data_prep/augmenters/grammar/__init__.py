@@ -71,7 +71,7 @@ def _grammar(request: Request, *, copies: Copies = 2, checked: bool = True) -> A
         _refuse("the one found gives no new pair")
     return Augmented(
         [*request.pairs, *sampled],
-        facts={"new_rows": len(sampled), "derived_percent": grammar.derived_percent},
+        facts=request.facts_of(sampled) | {"derived_percent": grammar.derived_percent},
         files={"grammar.txt": list(grammar.lines())},
         notes=request.notes(),
     )

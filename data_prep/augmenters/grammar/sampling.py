@@ -125,22 +125,17 @@ class _Sampler:
 def sample_pairs(
     grammar: Grammar, training: Sequence[Pair], count: int, request: Request, checked: bool
 ) -> Iterator[Pair]:
-    """Up to `count` pairs with new, distinct sources, whose targets the grammar is sure of."""
+    """Yield up to `count` pairs with new sources, whose targets the grammar is sure of."""
     longest = [
         min(_LONGER * max(len(pair[side]) for pair in training), MAX_SENTENCE_TOKENS)
         for side in (0, 1)
     ]
     sampler, seen = _Sampler(grammar, longest, request.rng), {pair.source for pair in training}
+    check = request.analysis.supports if checked else None
     parsed = kept = 0
     for _ in request.counted(range(_DRAWS_PER_PAIR * count), "drawing"):
         pair = sampler.draw()
-        if (
-            pair is None
-            or pair.source in seen
-            or not request.analysis.grammar.is_well_formed(pair.target)
-        ):
-            continue
-        if checked and not request.is_supported(pair):
+        if pair is None or pair.source in seen or not request.accepts(pair, check):
             continue
         if parsed == _TRIAL_SOURCES and kept < _LEAST_SURE_SHARE * parsed:
             raise TooAmbiguous(f"gives {1 - kept / parsed:.0%} of its samples several targets")

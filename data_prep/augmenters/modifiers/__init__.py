@@ -16,12 +16,9 @@ from data_prep.augmenters.base import (
 )
 from data_prep.augmenters.modifiers.editing import Editor
 from data_prep.augmenters.modifiers.lists import Lists
-from data_prep.augmenters.modifiers.meanings import Meanings
+from data_prep.augmenters.modifiers.meanings import MOST_TARGETS, Meanings
 from data_prep.augmenters.modifiers.phrases import Phrases
 from data_prep.base.errors import InputError
-
-# Each is compared with every other.
-_MOST_TARGETS = 1_000
 
 
 @augmenter("modifiers", RECOMBINING, must_come_first=True, wants_whole_names=True)
@@ -31,7 +28,7 @@ def _modifiers(
     wanted, by_target = request.rows_wanted(copies), defaultdict(list)
     for pair in request.analysis.pairs:
         by_target[pair.target].append(pair)
-    targets = sorted(by_target, key=len)[:_MOST_TARGETS]
+    targets = sorted(by_target, key=len)[:MOST_TARGETS]
     request.progress("modifiers: finding lists")
     lists = Lists(targets, request.analysis.syntax, set(request.analysis.lexicon.values()))
     if not lists.joiner_of:
@@ -46,7 +43,7 @@ def _modifiers(
         target: [{phrase.token for phrase in phrases.of(pair)} for pair in by_target[target]]
         for target in targets
     }
-    meanings = Meanings(tokens, lists, request.analysis.grammar.supports)
+    meanings = Meanings(tokens, lists, request.analysis.grammar.supports, request.progress)
     groups = [by_target[target] for target in targets if lists.is_simple(target)]
     editor = Editor(groups, phrases, meanings, request.rng)
     if not (learnt := list(editor.lines())):
@@ -54,7 +51,7 @@ def _modifiers(
             "modifiers adds nothing: no two targets differ in just the list items of one word "
             "of the lexicon"
         )
-    new = request.drawn(editor.draw, wanted, checked=False)
+    new = request.drawn(editor.draw, wanted, check=None)
     augmented = request.with_new(new, "no place in a source for its modifiers", originals)
     augmented.files["modifiers.txt"] = learnt
     return augmented

@@ -28,7 +28,7 @@ class Editor:
                 self._wordings[phrase.token].append(phrase.words)
 
     def lines(self) -> Iterator[str]:
-        """Each modifier's commonest wording, with the fewest items that it adds."""
+        """Yield each modifier's commonest wording, with the fewest items that it adds."""
         for token, wordings in self._wordings.items():
             items = (" ".join(item) for item in sorted(self._items[token][0]))
             yield f"{' '.join(mode(wordings))} -> {' | '.join(items)}"

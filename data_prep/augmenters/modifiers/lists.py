@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import accumulate, combinations, pairwise
+from itertools import accumulate, chain, combinations, pairwise
+from operator import itemgetter
 
 from data_prep.analysis.syntax import Syntax
 from data_prep.augmenters.modifiers.separators import joiners_and_borders, split
@@ -12,13 +13,15 @@ from data_prep.base.pairs import Sentence
 # A separator, or all the tokens between two of them.
 Piece = Sentence
 Pieces = tuple[Piece, ...]
+# How many pieces stand on the wrong side of an item, by training's order and then by the alphabet.
+_Disorder = tuple[int, int]
 
 
 class Lists:
     def __init__(
         self, targets: Sequence[Sentence], syntax: Syntax, spoken: Collection[str]
     ) -> None:
-        """`spoken` tokens stand for a word of the source."""
+        """The `spoken` tokens stand for a word of the source."""
         joiners, borders = joiners_and_borders(targets)
         marks = {
             t for target in targets for t in target if syntax.change(t) and syntax.is_syntax(t)
@@ -47,7 +50,7 @@ class Lists:
         return [piece for piece in row if piece not in self._marks]
 
     def is_simple(self, target: Sentence) -> bool:
-        """Not if it holds another target or a nested list, where an item might belong too."""
+        """Tell whether it holds no other target and no nested list, where an item might belong."""
         row = self._split(target)
         if target[0] in target[1:] or not self._barred.isdisjoint(row):
             return False
@@ -59,31 +62,31 @@ class Lists:
         return len(self.pieces(target)) == len(self._content(row))
 
     def added(self, target: Sentence, items: Collection[Piece]) -> Sentence | None:
-        """In the order that most training targets have."""
-        row = self._split(target)
+        """Return the target with the items, in the order that most training targets have."""
+        row = list(self._split(target))
         for item in sorted(items):
             if not (places := list(self._places(row, item))):
                 return None
-            row = min(places, key=lambda new: self._disorder(new, item))
-        return sum(row, ())
+            _, at, pieces = min(places, key=itemgetter(0))
+            row[at:at] = pieces
+        return tuple(chain.from_iterable(row))
 
-    def _places(self, row: Pieces, item: Piece) -> Iterator[Pieces]:
-        joiner = self.joiner_of.get(item)
+    def _places(self, row: list[Piece], item: Piece) -> Iterator[tuple[_Disorder, int, Pieces]]:
+        """Yield each place for the item, after its disorder and before the pieces to put there."""
+        joiner, against, unsorted = self.joiner_of.get(item), 0, 0
         for at, piece in enumerate(row):
+            if piece in self._marks:
+                continue
+            in_front = against, unsorted
+            lead = self._before[item, piece] - self._before[piece, item]
+            against += (lead > 0) - (lead < 0)
+            unsorted += (piece > item) - (piece < item)
             if joiner and self.joiner_of.get(piece) == joiner:
                 # A piece that only ever ends a list may hold the start of the next clause.
                 if (piece, joiner) in self._seams:
-                    yield (*row[: at + 1], joiner, item, *row[at + 1 :])
+                    yield (against, unsorted), at + 1, (joiner, item)
                 if (joiner, piece) in self._seams:
-                    yield (*row[:at], item, joiner, *row[at:])
-
-    def _disorder(self, row: Pieces, item: Piece) -> tuple[int, int]:
-        """Where training says nothing, the order is alphabetical."""
-        content = self._content(row)
-        at = content.index(item)
-        ordered = [(p, item) for p in content[:at]] + [(item, p) for p in content[at + 1 :]]
-        against = sum(self._before[b, a] > self._before[a, b] for a, b in ordered)
-        return against, sum(a > b for a, b in ordered)
+                    yield in_front, at, (item, joiner)
 
     def removed(self, target: Sentence, items: Collection[Piece]) -> Sentence | None:
         row = list(self._split(target))
@@ -95,4 +98,4 @@ class Lists:
                 del row[at - 1 : at + 1]
             else:
                 return None
-        return sum(row, ())
+        return tuple(chain.from_iterable(row))

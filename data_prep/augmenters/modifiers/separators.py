@@ -12,7 +12,7 @@ _LONGEST_ITEM, _FEWEST_AT_AN_END = 12, 4
 
 
 def split(target: Sentence, separators: Collection[str]) -> tuple[Sentence, ...]:
-    """Into each separator, and each run of tokens between two of them."""
+    """Split a target into each separator, and each run of tokens between two of them."""
     pieces: list[Sentence] = []
     for separates, run in groupby(target, separators.__contains__):
         tokens = tuple(run)
@@ -44,7 +44,10 @@ def _evidence(targets: Sequence[Sentence], joiner: str) -> _Evidence:
 
 
 def joiners_and_borders(targets: Sequence[Sentence]) -> tuple[set[str], set[str]]:
-    """A token that is often inside the items of a better supported joiner joins nothing."""
+    """Return the tokens that join items, and those that stand around a list.
+
+    A token that is often inside the items of a better supported joiner joins nothing.
+    """
     again = Counter(token for target in targets for token, n in Counter(target).items() if n > 1)
     least = _LEAST_SHARE_WITH_A_LIST * len(targets)
     found = {token: _evidence(targets, token) for token, rows in again.items() if rows >= least}

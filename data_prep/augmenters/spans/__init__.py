@@ -13,7 +13,7 @@ from data_prep.augmenters.base import (
     augmenter,
 )
 from data_prep.augmenters.renaming import Share
-from data_prep.augmenters.spans.parts import trustworthy
+from data_prep.augmenters.spans.parts import is_self_contained, trustworthy
 from data_prep.augmenters.spans.pieces import repeated_pieces
 from data_prep.augmenters.spans.substitution import Substituter
 from data_prep.augmenters.spans.subtrees import aligned_subtrees
@@ -34,21 +34,22 @@ def _spans(
 
     `even` is the share that give each pairing of a slot and a kind of subtree the same chance.
     """
-    pairs, syntax = request.analysis.pairs, request.analysis.syntax
+    analysis = request.analysis
+    pairs, syntax = analysis.pairs, analysis.syntax
     if syntax.sticks_to_names or all(len(pair.target) == 1 for pair in pairs):
         raise InputError("spans needs brackets as tokens of their own; give --split-punctuation")
     if even and not syntax.makes_trees:
         raise InputError("spans.even needs targets that are trees")
-    wanted = request.rows_wanted(copies)
+    wanted, supports = request.rows_wanted(copies), analysis.supports
     if syntax.makes_trees:
-        aligner = request.analysis.aligner
-        parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), aligner, syntax)
+        parts = aligned_subtrees(request.counted(pairs, "finding subtrees"), analysis)
+        parts = [part for part in parts if not checked or is_self_contained(part, analysis.cues)]
+        # The words of each part are checked already.
+        supports = analysis.supports_the_target
     else:
         rows = request.counted(pairs, "finding spans")
-        parts, loose = (
-            trustworthy(repeated_pieces(rows, request.analysis.lexicon, request.analysis.classes)),
-            0,
-        )
+        parts = trustworthy(repeated_pieces(rows, analysis.lexicon, analysis.classes))
+        loose = 0
     substituter = Substituter(parts, pairs, loose, even, request.rng)
-    new = request.drawn(substituter.draw, wanted, checked)
+    new = request.drawn(substituter.draw, wanted, supports if checked else None)
     return request.with_new(new, "no spans to exchange", originals)

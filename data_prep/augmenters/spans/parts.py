@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from data_prep.analysis.cues import Cues
 from data_prep.base.pairs import Pair, Sentence
 
 _MOST_CONTRADICTED = 0.1
@@ -34,8 +35,17 @@ class Part(NamedTuple):
         return self.gaps[0] + tuple(token for gap in self.gaps[1:] for token in tokens + gap)
 
 
+def is_self_contained(part: Part, cues: Cues) -> bool:
+    """Tell whether the part's words explain its tokens, and the other words the other tokens."""
+    source, target, _ = part.pair
+    rest = cues.unmatched(source[: part.start] + source[part.end :], part.target_with(()))
+    is_explained = cues.are_understood(part.tokens) and not cues.unmatched(part.words, part.tokens)
+    # A rare wording elsewhere in the pair is no fault of the part.
+    return is_explained and rest <= cues.unmatched(source, target)
+
+
 def trustworthy(parts: Sequence[Part]) -> list[Part]:
-    """Without the shapes that change the target around them, as no part put in their place would.
+    """Drop the shapes that change the target around them, as no part put in their place would.
 
     Single words show what the target around a place is. A longer shape must agree with shorter
     trusted ones somewhere, and disagree in no kind of slot.

@@ -15,12 +15,12 @@ _LONGEST_SPAN = 4
 
 
 def _root(run: Sentence) -> Sentence:
-    """The shortest piece that gives the run when repeated."""
+    """Return the shortest piece that gives the run when repeated."""
     return next(run[:n] for n in range(1, len(run) + 1) if run[:n] * (len(run) // n) == run)
 
 
 def _spans(pair: Pair, lexicon: Lexicon) -> Iterator[tuple[int, int, Sentence, int]]:
-    """Each span whose tokens stand in runs of one root, and the most roots that divide all."""
+    """Yield each span whose tokens stand in runs of one root, and the roots that divide all."""
     present = set(pair.target)
     links = [lexicon[word] if lexicon.get(word) in present else None for word in pair.source]
     for start in range(len(links)):
@@ -40,12 +40,12 @@ def _spaced(tokens: Sentence) -> str:
 
 
 def _gaps(spaced_target: str, piece: Sentence) -> tuple[Sentence, ...]:
-    """Interned, since a new string for each token of each gap would take gigabytes."""
+    """Return the tokens around the piece, interned, since new strings would take gigabytes."""
     return tuple(tuple(map(intern, gap.split())) for gap in spaced_target.split(_spaced(piece)))
 
 
 def repeated_pieces(pairs: Iterable[Pair], lexicon: Lexicon, classes: Classes) -> list[Part]:
-    """A span stands for as many roots as every one of its rows allows."""
+    """Return the parts. A span stands for as many roots as every one of its pairs allows."""
     found = [(pair, list(_spans(pair, lexicon))) for pair in pairs]
     times: dict[tuple[Sentence, Sentence], int] = {}
     for pair, spans in found:
@@ -57,10 +57,14 @@ def repeated_pieces(pairs: Iterable[Pair], lexicon: Lexicon, classes: Classes) -
         kinds = tuple(classes.get(word, word) for word in pair.source)
         # A word outside the lexicon may do anything to the target, so it is a shape of its own.
         shapes = tuple(classes.get(word, word) if word in lexicon else word for word in pair.source)
+        # Any words can be copied, so such a target does not show which may replace which.
+        is_a_copy = sum(token in pair.source for token in pair.target) > len(pair.target) / 2
         gaps = cache(partial(_gaps, _spaced(pair.target)))
         for start, end, root, _ in spans:
             piece = root * times[pair.source[start:end], root]
             kind, slot = kinds[start:end], (kinds[max(start - 1, 0) : start], kinds[end : end + 1])
+            if is_a_copy:
+                slot = kind, ()
             shape, around = shapes[start:end], (shapes[:start], shapes[end:])
             parts.append(Part(pair, start, end, piece, gaps(piece), kind, slot, shape, around))
     return parts

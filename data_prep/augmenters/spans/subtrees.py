@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, groupby, takewhile
 
-from data_prep.analysis.alignment import Aligner
-from data_prep.analysis.syntax import Node, Syntax
+from data_prep.analysis.corpus import Analysis
+from data_prep.analysis.syntax import Node
 from data_prep.augmenters.spans.parts import Part
 from data_prep.base.pairs import Pair
 
@@ -33,8 +33,8 @@ def _span(links: _Links, inside: Counter[str], everywhere: Counter[str]) -> tupl
     return None if scored[1:] and scored[1][0] == scored[0][0] else scored[0][1:]
 
 
-def aligned_subtrees(pairs: Iterable[Pair], aligner: Aligner, syntax: Syntax) -> list[Part]:
-    aligned = [(pair, aligner.links(pair)) for pair in pairs]
+def aligned_subtrees(pairs: Iterable[Pair], analysis: Analysis) -> list[Part]:
+    aligned = [(pair, analysis.aligner.links(pair)) for pair in pairs]
     uses = Counter(
         (w, bool(t)) for p, links in aligned for w, t in zip(p.source, links, strict=True)
     )
@@ -47,16 +47,16 @@ def aligned_subtrees(pairs: Iterable[Pair], aligner: Aligner, syntax: Syntax) ->
     rows = Counter(token for pair, _ in firm for token in set(pair.target))
     linked = Counter(token for _, links in firm for token in set(links))
     spoken = {token for token in rows if linked[token] >= _LEAST_SHARE_SPOKEN * rows[token]}
-    return [part for pair, links in firm for part in _parts(pair, links, syntax, idle, spoken)]
+    return [part for pair, links in firm for part in _parts(pair, links, analysis, idle, spoken)]
 
 
 def _parts(
-    pair: Pair, links: _Links, syntax: Syntax, idle: set[str], spoken: set[str]
+    pair: Pair, links: _Links, analysis: Analysis, idle: set[str], spoken: set[str]
 ) -> Iterator[Part]:
     """`spoken` tokens nearly always have a word in the source."""
     target, everywhere, words = pair.target, Counter(pair.target), Counter(links)
     repeated = {token for token in spoken.intersection(target) if words[token] < everywhere[token]}
-    nodes = list(syntax.tree(target).below())
+    nodes = list(analysis.syntax.tree(target).below())
     spans = {id(n): _span(links, Counter(target[n.start : n.end]), everywhere) for *_, n in nodes}
     names = {at for *_, n in nodes if n.head is None for at in range(n.start, n.end)}
 
@@ -72,7 +72,8 @@ def _parts(
         return any(0 < inside[token] < everywhere[token] for token in repeated)
 
     for parent, place, node in nodes:
-        span, slot = spans[id(node)], (parent.head, place)
+        is_an_item = node.head and analysis.grammar.takes_a_list(parent.label)
+        span, slot = spans[id(node)], (parent.head, node.head if is_an_item else place)
         if not span or node.end - node.start == len(target) or has_no_word_of_its_own(node):
             continue
         if parts_a_repeat(node):

@@ -6,5 +6,4 @@ grids:
     small_preset: cogs-grammar-transformer
     target_format: tree
     augment: [none, grammar]
-    grammar.checked: false
     copies: 1

@@ -16,13 +16,11 @@ grids:
     target_format: flat
     --met-bf16: true
     augment: spans
-    spans.checked: false
   - benchmark: slog
     model: lstm_copy
     target_format: flat
     --met-bf16: true
     augment: grammar
-    grammar.checked: false
     copies: 1
   - benchmark: slog
     model: lstm_copy
@@ -30,6 +28,4 @@ grids:
     --met-bf16: true
     small_preset: slog-lstm-long
     augment: [none, grammar+spans]
-    grammar.checked: false
-    spans.checked: false
     copies: 1

@@ -18,11 +18,13 @@ class EncoderDecoder(nn.Module):
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
         """Return the logits (B, T, V) of the token after each of `previous` (B, T).
 
-        `source` is (B, S). A row of `previous` is a start token other than `pad`, and then the
-        target without its last token.
+        `source` is (B, S). A row of `previous` is a start token, and then the target without its
+        last token.
         """
         state = self.decoder.start(self.encoder(source, source != self.pad))
-        return self.decoder(previous, state, previous != self.pad)[0]
+        real = previous != self.pad
+        real[:, 0] = True
+        return self.decoder(previous, state, real)[0]
 
 
 class Transformer(EncoderDecoder):

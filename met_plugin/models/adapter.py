@@ -81,7 +81,7 @@ class DecoderAdapter(PlainDecoder):
         given = prev_output_tokens != self.dictionary.pad()
         state = self.core.start(encoder_out)
         # On a GPU, asking where the padding stands would wait for the device.
-        if takes_gpu_path(given) or not given[:, 0].all():
+        if takes_gpu_path(given) or (given[:, 1:] > given[:, :-1]).any():
             previous = at_the_left(prev_output_tokens, given)
             logits, weights = self.core(previous, state, previous != self.dictionary.pad())
             logits = as_given(logits, given)

@@ -19,12 +19,10 @@ from met_torch.ops.dropout import Dropout
 from met_torch.ops.norm import LayerNorm
 from met_torch.ops.shared_weight import SharedWeight
 from met_torch.transformer import Shape, TransformerDecoder, TransformerEncoder
+from tests.helpers import OUR_MODELS
+from tests.met_plugin.building import build, relative_error
 
 VOCABULARY = 9
-
-
-def relative_error(actual, expected):
-    return ((actual - expected).norm() / expected.norm()).item()
 
 
 def plain_attention(block, queries, keys, values, causal=False):
@@ -288,3 +286,15 @@ def test_the_short_second_derivative_of_a_norm_matches_finite_differences():
         assert type(norm(*inputs).grad_fn) is not type(plain.grad_fn)
         assert torch.equal(norm(*inputs), nn.functional.layer_norm(inputs[0], [5], *inputs[1:]))
         assert torch.autograd.gradgradcheck(norm, inputs, check_batched_grad=False)
+
+
+@pytest.mark.parametrize("arch", OUR_MODELS)
+def test_a_public_network_is_the_fairseq_model_of_the_papers_size(arch):
+    model = build(f"--arch {arch}").model.eval()
+    sides = model.encoder, model.decoder
+    torch.manual_seed(0)
+    network = model.network(*(len(side.dictionary) for side in sides), pad=1).eval()
+    source, previous = torch.tensor([[5, 6, 2], [7, 2, 1]]), torch.tensor([[2, 4, 1], [2, 5, 6]])
+    torch.testing.assert_close(network(source, previous), model(source, None, previous)[0])
+    # As in T5, the padding's id may also start the target.
+    assert network(source, torch.ones(2, 1, dtype=torch.long)).all()

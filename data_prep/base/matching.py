@@ -8,8 +8,6 @@ UNKNOWN_IN_REFERENCE = "<<unk>>"
 FAIRSEQ_LENGTH_CAP = 200
 # Begins the line in which the plugin tells `met score` how fairseq-generate decoded.
 SETTINGS_LINE = "Decoding with: "
-# In the warning of a pretrained model, which `met run` keeps with the score.
-LOST_WORDS = "hold a word that training lacks and the tokenizer cannot write"
 
 
 def is_match(output: str, reference: str) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from data_prep.preparation.options import COLUMN_OPTIONS, SHARED_OPTIONS
-from met_lab.experiment.changes import BOOKKEEPING, changes_between
+from met_lab.experiment.changes import BOOKKEEPING
 from met_lab.experiment.flags import Flags, as_label, comparable
 from met_lab.experiment.spec import BASELINE, NONE, RunSpec
 
@@ -89,17 +89,6 @@ def _settings_by_owner(spec: RunSpec) -> dict[Hashable, Flags]:
     }
 
 
-def _telling_apart(twins: Sequence[RunSpec]) -> list[Flags]:
-    """Return what the user gave that differs among these rows, or else all that differs."""
-    given = varying([_given(spec) for spec in twins])
-    if len({as_label(each) for each in given}) == len(twins):
-        return given
-    for spec, own in zip(twins, given, strict=True):
-        for other in twins:
-            own |= {change.name: change.ours for change in changes_between(spec, other)}
-    return given
-
-
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
     """Return the indices of the keys, in a group for each distinct key."""
     groups = defaultdict(list)
@@ -117,7 +106,7 @@ def plain_names(specs: Sequence[RunSpec], models: Sequence[str]) -> list[str]:
     """Name the rows on one test set, apart from their training size.
 
     A name shows each setting that varies among the rows to which it applies, as in
-    `LSTM (lr 0.01)`. Rows that would still have one name get whatever else tells them apart.
+    `LSTM (lr 0.01)`. Rows that would still have one name get all else that was given them.
     """
     bases = [base_name(spec, models) for spec in specs]
     by_owner: dict[Hashable, dict[int, Flags]] = defaultdict(dict)
@@ -131,6 +120,6 @@ def plain_names(specs: Sequence[RunSpec], models: Sequence[str]) -> list[str]:
             details[at] |= settings
     names = [with_details(base, details[at]) for at, base in enumerate(bases)]
     for group in grouped(zip(names, (spec.data.train_size for spec in specs), strict=True)):
-        for at, own in zip(group, _telling_apart([specs[at] for at in group]), strict=True):
+        for at, own in zip(group, varying([_given(specs[at]) for at in group]), strict=True):
             names[at] = with_details(bases[at], details[at] | own)
     return names

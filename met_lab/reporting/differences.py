@@ -1,7 +1,7 @@
 """Each row's baseline, what is under test between the two, and how far apart they score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,14 +41,18 @@ class Difference:
         return self.holm_p < statistics.LEVEL and self.test.has_enough_seeds
 
 
+def _apart_from(options: Collection[str], changes: list[Change]) -> list[Change]:
+    """Return the changes of other options. `copies` also stands for `spans.copies`."""
+    return [c for c in changes if c.name not in options and c.name.partition(".")[2] not in options]
+
+
 def _split_changes(row: Row, baseline: Row) -> tuple[list[str], list[Change]]:
     """Return what is under test between two rows, and their other differences."""
     if row.spec.is_external or baseline.spec.is_external:
         return ["system"], []
-    changes = changes_between_results(row.first, baseline.first)
     # A value that each row's own search chose is a part of its tuning.
     tuned = row.spec.tuned.keys() & baseline.spec.tuned.keys()
-    changes = [each for each in changes if not {each.name, each.name.partition(".")[2]} & tuned]
+    changes = _apart_from(tuned, changes_between_results(row.first, baseline.first))
     differing = {change.name for change in changes}
     if row.spec.model_id != baseline.spec.model_id:
         differing.add("model")
@@ -56,8 +60,7 @@ def _split_changes(row: Row, baseline: Row) -> tuple[list[str], list[Change]]:
         if part in differing:
             return [part], [change for change in changes if change.part != part]
     options = [name for name in row.options if name not in baseline.options]
-    # `copies` stands for `spans.copies`, and --beam also changes the search.
-    return options, [c for c in changes if not {c.name, c.name.partition(".")[2]} & set(options)]
+    return options, _apart_from(options, changes)
 
 
 def _has_same_data(row: Row, other: Row) -> bool:
@@ -79,20 +82,17 @@ def _choices(row: Row) -> dict[str, object]:
 def _candidates(row: Row, rows: Sequence[Row]) -> list[Row]:
     """Return the rows that lack just one thing of this row, by the first rule that finds any."""
     own = _choices(row)
-
-    def rows_with(**choices: object) -> list[Row]:
-        return [other for other in rows if other is not row and _choices(other) == own | choices]
-
-    if row.spec.decoding.decoder != NONE and rows_with(decoder=NONE):
-        return rows_with(decoder=NONE)
-    if row.spec.method.name != BASELINE:
-        return rows_with(method=BASELINE)
-    if row.spec.data.augmenters and rows_with(augment=NONE):
-        return rows_with(augment=NONE)
-    for model in (row.first.declared.first_model, row.spec.model.like):
-        if model not in (None, own["model"]) and rows_with(model=model):
-            return rows_with(model=model)
-    if simpler := [other for other in rows_with() if other.options.items() < row.options.items()]:
+    plainer = [
+        own | {"decoder": NONE},
+        own | {"method": BASELINE},
+        own | {"augment": NONE},
+        own | {"model": row.first.declared.first_model or row.spec.model.like},
+    ]
+    for wanted in plainer:
+        if wanted != own and (found := [other for other in rows if _choices(other) == wanted]):
+            return found
+    alike = [other for other in rows if _choices(other) == own]
+    if simpler := [other for other in alike if other.options.items() < row.options.items()]:
         return simpler
     # The models came from separate commands. The earlier one is a baseline if nothing else differs.
     earlier = [other for other in rows[: rows.index(row)] if not other.spec.is_external]

@@ -41,7 +41,7 @@ def _table(row: TunedRow) -> Table:
         texts = filter(None, dict.fromkeys([trial.failure, *warnings]))
         notes += [f"{as_label(trial.values)}: {text}" for text in texts]
     grid[1][-1] = "best"
-    return Table(row.name, grid, notes)
+    return Table(row.title, grid, notes)
 
 
 class TuningOutcome:

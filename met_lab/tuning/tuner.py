@@ -29,6 +29,8 @@ class TunedRow:
     cell: Cell
     search: Search
     trials: list[Trial] = field(default_factory=list)
+    # Its plain name, once it has a trial.
+    title: str = ""
 
     @property
     def name(self) -> str:
@@ -96,6 +98,7 @@ class Tuner:
         for number, values in enumerate(asked, len(row.trials) + 1):
             cell = self._without_test(row.cell, values)
             runs = plan_runs([cell], self._rules, self._seeds, self._out)
+            row.title = f"{runs[0].name} on {runs[0].spec.data.name}"
             runs = [run.model_copy(update={"name": f"{run.name}, trial {number}"}) for run in runs]
             # Only a first seed is stopped, so that no mean holds a run that was cut short.
             runs[0] = runs[0].model_copy(update={"floor_at_halfway": floor})

@@ -24,9 +24,16 @@ from met_plugin.refusals import refusing_bad_input
 _LONGEST_REQUEST, _MOST_FILES = 2**20, 8
 
 
+def _reap(*_: object) -> None:
+    """Wait for each fork that has ended, so that its time counts as the server's."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _accept(listener: socket.socket) -> socket.socket:
     """Fork for each client that connects. Only the forks return, each with its client."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     while True:
         client, _ = listener.accept()
         if os.fork() == 0:

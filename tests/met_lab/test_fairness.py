@@ -192,6 +192,13 @@ def test_a_model_takes_the_preset_of_the_one_it_is_like_and_the_first_is_the_bas
     assert {each.baseline.name for each in differences(lab.out).values()} == {"unlike"}
 
 
+def test_two_models_are_compared_under_a_method_too(lab):
+    lab.run("--model transformer,lstm --method met")
+    ((name, found),) = differences(lab.out).items()
+    assert (name, found.baseline.name) == ("LSTM + MET", "Transformer + MET")
+    assert "--lr 0.004 vs 0.003" in map(str, found.others)
+
+
 def test_a_method_that_trains_as_the_baseline_says_so(lab, ideas):
     lab.run("--method baseline,nothing_new,met --plugin", ideas, flags="--met-weight 0,1")
     (section,) = sections_of(*find_runs([lab.out]), None)

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from contextlib import nullcontext
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -38,6 +39,7 @@ class Outputs(Frozen):
 def finished_outputs(run: Run) -> Outputs | None:
     if folders.is_outdated(run.folder, run.inputs):
         return None
+    # The outputs of a private test set outlive the run's folder, and must not stand in for it.
     has_started = (run.folder / folders.OPENED).exists()
     return folders.read_stored(Outputs, run.outputs_folder / _OUTPUTS) if has_started else None
 
@@ -46,6 +48,7 @@ def decode(run: Run, training: Training, worker: Worker) -> Outputs:
     """Decode the test set with the chosen checkpoint and the last, and dev with the chosen."""
     start = time.monotonic()
     run.check_unchanged()
+    (run.outputs_folder / _OUTPUTS).unlink(missing_ok=True)
     _bring_in_the_model(run)
     notices = _generate(run, worker, run.chosen_checkpoint, CHOSEN)
     others = {}
@@ -73,8 +76,8 @@ def prompt(run: Run, worker: Worker) -> Outputs:
 
 def _bring_in_the_model(run: Run) -> None:
     """Give the run's folder its own links to the checkpoints, which outlast a new training."""
-    for name in (f"checkpoints/{path.name}" for path in run.checkpoints.iterdir()):
-        _link(run.training_folder / name, run.folder / name)
+    for checkpoint in run.checkpoints.iterdir():
+        _link(checkpoint, run.folder / "checkpoints" / checkpoint.name)
     _link(run.training_folder / TRAINING_LOG, run.folder / TRAINING_LOG)
     opened = run.training_folder / folders.OPENED
     (run.folder / folders.OPENED).write_bytes(opened.read_bytes() if opened.exists() else b"")
@@ -90,14 +93,14 @@ def _link(original: Path, link: Path) -> None:
 
 
 def _call(
-    run: Run, worker: Worker, command: list[str], log: str, output: str = os.devnull
+    run: Run, worker: Worker, command: list[str], log: str, output: str | None = None
 ) -> list[Notice]:
     """Run a command of this stage, and return its notices."""
     folder = run.outputs_folder
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _NOTICES).unlink(missing_ok=True)
     variables = folders.reporting_to(run.folder, folder / _NOTICES, run)
-    with (folder / output).open("wb") as file:
+    with (folder / output).open("wb") if output else nullcontext() as file:
         worker.call(command, run.plugins.decode, folder / log, variables, stdout=file)
     return read_notices(folder / _NOTICES)
 

@@ -53,7 +53,7 @@ def base_name(spec: RunSpec, models: Sequence[str]) -> str:
 
 
 def with_size(name: str, train_size: int | None) -> str:
-    return f"{name}, {train_size:,} pairs" if train_size else name
+    return f"{name} ({train_size:,} pairs)" if train_size else name
 
 
 def varying(settings: Sequence[Flags]) -> list[Flags]:

@@ -140,6 +140,8 @@ def new_result(
     notices = record.notices + [Notice("scoring", "detail", text) for text in score.warnings]
     parts = dict(keys) | dict(record) | dict(score)
     parts.update(notices=notices, warnings=[notice.text for notice in notices])
+    if spec.data.is_private:
+        parts["edits"] = []  # They quote parts of the references.
     result = Result(
         **parts,
         spec=spec,

@@ -65,7 +65,7 @@ def test_sizes_has_a_line_for_each_system(lab):
     lab.run("--method baseline,met --train-size 10,all --seeds 2")
     report = met_lab.report(lab.out, figure="sizes", labels={"LSTM + MET": "Ours"})
     assert {"LSTM", "Ours", "10", "Training pairs"} <= set(texts(report))
-    assert "Ours, 10 pairs" in str(met_lab.report(lab.out, labels={"LSTM + MET": "Ours"}))
+    assert "Ours (10 pairs)" in str(met_lab.report(lab.out, labels={"LSTM + MET": "Ours"}))
 
 
 def test_sizes_needs_several(runs):

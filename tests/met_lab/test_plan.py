@@ -277,8 +277,8 @@ def test_later_seeds_run_alone_in_the_folders_that_they_would_have_anyway(seeds)
 def test_each_seed_draws_its_own_subset_of_each_size():
     runs = planned(**TOY, train_size=["100", "all"], seeds=2)
     assert [(run.name, run.prepare.train_size, run.prepare.seed) for run in runs] == [
-        ("LSTM, 100 pairs", 100, 1),
-        ("LSTM, 100 pairs", 100, 2),
+        ("LSTM (100 pairs)", 100, 1),
+        ("LSTM (100 pairs)", 100, 2),
         ("LSTM", None, 1),
         ("LSTM", None, 1),
     ]

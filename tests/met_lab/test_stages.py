@@ -139,6 +139,7 @@ def test_a_sweep_holds_no_text_of_a_private_test_set(stages_run, tmp_path, monke
         storage.cache_folder()
     )
     assert not any(each.source in handed_over or each.reference in handed_over for each in examples)
+    assert result.edits == []
     assert met_lab.export(result, out=tmp_path / "model").is_dir()
 
 

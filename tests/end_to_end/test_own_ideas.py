@@ -43,6 +43,22 @@ def test_the_examples_loss_and_negatives_change_training(tmp_path):
     assert len(agreement) == len(reordered) == 3
 
 
+def test_the_examples_network_and_rule_are_compared_exported_and_used(tmp_path):
+    grid = "--model transformer,shared --decoder none,each_once --plugin", IDEAS
+    done = run("met run reverse --threads 1 --out", tmp_path, *grid, "-- --max-update 2")
+    assert re.search(r"(?m)^3 +shared .* vs #1", done.stdout)
+    assert re.search(r"(?m)^4 +shared \+ each_once .* vs #3", done.stdout)
+    assert len(list(tmp_path.glob("models/*"))) == 2
+
+    (folder,) = tmp_path.glob("runs/*shared*each_once*/seed1")
+    outputs = [row.output.split() for row in read_result(folder / "result.json").predictions()]
+    assert all(len(output) == len(set(output)) >= 3 for output in outputs)
+    row = read_result(folder / "result.json").predictions()[0]
+    run("met export", folder, "--out", tmp_path / "model")
+    predicted = run("met predict --plugin", IDEAS, tmp_path / "model", input=row.source)
+    assert predicted.stdout.strip() == row.output
+
+
 def test_the_manuals_python_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

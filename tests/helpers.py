@@ -18,6 +18,7 @@ SAMPLES = ROOT / "tests/fixtures/samples"
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
 FORMAT_3 = ROOT / "tests/fixtures/format3"
+FORMAT_4 = ROOT / "tests/fixtures/format4"
 # Three seeds each of some real runs on SCAN, of formats 1 and 2.
 SOME_RESULTS = ROOT / "tests/fixtures/results.jsonl.gz"
 # The samples, prepared: 77 training rows, 13 dev and 15 test, the last two with unknown words.

@@ -10,9 +10,22 @@ import met_lab
 import met_plugin
 from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment.results import read_result
+from met_lab.reporting.differences import differences_in
+from met_lab.reporting.finding import find_runs
 from met_lab.reporting.report import FORMATS
+from met_lab.reporting.rows import sections_of
 from tests.end_to_end.training import trained_weights
-from tests.helpers import FORMAT_1, FORMAT_2, FORMAT_3, OUR_MODELS, TINY, tiny
+from tests.helpers import (
+    FORMAT_1,
+    FORMAT_2,
+    FORMAT_3,
+    FORMAT_4,
+    OUR_MODELS,
+    SAMPLES,
+    TINY,
+    planned,
+    tiny,
+)
 from tests.met_plugin.building import batch_of
 
 
@@ -62,6 +75,7 @@ def test_a_result_keeps_every_key_that_it_had():
         FORMAT_1 / "run/result.json",
         *FORMAT_2.rglob("result.json"),
         *FORMAT_3.rglob("result.json"),
+        *FORMAT_4.rglob("result.json"),
     ):
         stored, opened = json.loads(path.read_text()), read_result(path).model_dump(mode="json")
         del stored["format"], stored["format_version"]
@@ -83,3 +97,16 @@ def test_a_sweep_of_format_3_reports_predicts_and_exports(tmp_path):
     rows = read_result(run / "result.json").predictions()
     exported = met_plugin.load(met_lab.export(run, out=tmp_path / "model"))
     assert exported.predict([row.source for row in rows]) == [row.output for row in rows]
+
+
+def test_a_sweep_of_format_4_keeps_its_tuning_its_notices_and_its_declared_comparison():
+    (section,) = sections_of(*find_runs([FORMAT_4]), None)
+    plain, beam, met, _ = section.rows
+    found = differences_in([section])
+    assert (found[beam].baseline, found[beam].under_test) == (plain, ["--beam"])
+    assert (found[met].baseline, found[met].others, found[met].is_declared) == (plain, [], True)
+    assert (met.name, met.spec.tuned) == ("LSTM + MET (60 pairs)", {"--lr": 0.03})
+    assert "low_dev_score" in [notice.kind for notice in met.first.notices]
+    files = {name: SAMPLES / f"{name}.tsv" for name in ("train", "valid", "test")}
+    runs = planned(recipe=FORMAT_4 / "best.yaml", **files)
+    assert [run.spec.tuning for run in runs] == [plain.spec.tuning, met.spec.tuning]

@@ -144,9 +144,13 @@ class Fingerprints:
 
     def scorers(self) -> dict[str, str]:
         """Return the code behind each plugin's metric, and under `exact_match` all of ours."""
-        on_disk = {name: plugin for name, plugin in METRICS.origins.items() if plugin.path}
-        plugins = {name: self._code_of(plugin) for name, plugin in on_disk.items()}
-        return {"exact_match": self._ours("met_lab/scoring/score.py")} | plugins
+        return {"exact_match": self._ours("met_lab/scoring/score.py")} | self.plugins_scorers()
+
+    def plugins_scorers(self) -> dict[str, str]:
+        on_disk = plugin_code.on_disk()
+        return {
+            name: self._code_of(each) for name, each in METRICS.origins.items() if each in on_disk
+        }
 
 
 def _digest_of_contents(path: Path) -> str:

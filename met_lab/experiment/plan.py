@@ -1,7 +1,6 @@
 """From a grid's cells to its runs. All is checked here, before any run starts."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -192,31 +191,42 @@ def _row(cell: Cell, rules: Sequence[Rule], out: Path, now: Fingerprints) -> Run
     )
 
 
-def _named(rows: Sequence[Run], comparisons: Sequence[MainComparison]) -> Iterator[Run]:
-    """Give each row its name, and tell it which row it is compared with."""
-    by_data = defaultdict(list)
-    for row in rows:
-        by_data[row.spec.data.name].append(row.spec)
+def _named(rows: Sequence[Run]) -> list[Run]:
+    """Give each row its plain name, which is unique among those of its data and training size."""
     models = [row.spec.model.name for row in rows]
-    plain = {data: names.plain_names(specs, models) for data, specs in by_data.items()}
-    known = dict.fromkeys(name for each in plain.values() for name in each)
+    named = list(rows)
+    for group in names.grouped(row.spec.data.name for row in rows):
+        plain = names.plain_names([rows[at].spec for at in group], models)
+        for at, name in zip(group, plain, strict=True):
+            named[at] = rows[at].model_copy(update={"name": name})
+    return named
+
+
+def _check_names(comparisons: Sequence[MainComparison], rows: Sequence[Run]) -> None:
+    known = dict.fromkeys(row.name for row in rows)
     for comparison in comparisons:
         with blamed_on(comparison.place):
             choose("row", comparison.row, known)
-            choose("baseline", comparison.against, {k: 0 for k in known if k != comparison.row})
-    against = {comparison.row: comparison.against for comparison in comparisons}
-    for data, specs in by_data.items():
-        pairs = list(zip(plain[data], specs, strict=True))
-        keys = {(name, spec.data.train_size): spec.key for name, spec in pairs}
-        runs = [row for row in rows if row.spec.data.name == data]
-        for name, row in zip(plain[data], runs, strict=True):
-            size = row.spec.data.train_size
-            baseline = keys.get((against.get(name, ""), size))
-            has_other_models = any(spec.model_id != specs[0].model_id for spec in specs)
-            first_model = specs[0].model_id if has_other_models else None
-            declared = Declared(first_model=first_model, baseline=baseline)
-            name = names.with_size(f"{data}: {name}" if len(by_data) > 1 else name, size)
-            yield row.model_copy(update={"name": name, "declared": declared})
+            choose(
+                "baseline", comparison.against, dict.fromkeys(sorted({*known} - {comparison.row}))
+            )
+
+
+def _placed(row: Run, rows: Sequence[Run], comparisons: Sequence[MainComparison]) -> Run:
+    """Return the row with what the sweep compares it with, and with its data in its name."""
+    data = row.spec.data
+    peers = [other for other in rows if other.spec.data.name == data.name]
+    models = [other.spec.model_id for other in peers]
+    against = next((each.against for each in comparisons if each.row == row.name), None)
+    alike = (other for other in peers if other.spec.data.train_size == data.train_size)
+    declared = Declared(
+        first_model=models[0] if len(set(models)) > 1 else None,
+        baseline=next((other.spec.key for other in alike if other.name == against), None),
+    )
+    name = row.name if len(peers) == len(rows) else f"{data.name}: {row.name}"
+    return row.model_copy(
+        update={"name": names.with_size(name, data.train_size), "declared": declared}
+    )
 
 
 def _with_seed(row: Run, seed: int) -> Run:
@@ -240,6 +250,7 @@ def plan_runs(
             raise InputError(f"{out}: fairseq reads {sign} in a path as {meaning}; rename it")
     now = Fingerprints()
     rows = [_row(cell, rules, out, now) for cell in cells_as_they_run(cells, rules)]
-    distinct = {row.folder: row for row in rows}
-    named = {row.folder: row for row in _named(list(distinct.values()), comparisons)}
-    return [_with_seed(named[folder], seed) for folder in distinct for seed in seeds]
+    rows = _named(list({row.folder: row for row in rows}.values()))
+    _check_names(comparisons, rows)
+    rows = [_placed(row, rows, comparisons) for row in rows]
+    return [_with_seed(row, seed) for row in rows for seed in seeds]

@@ -59,7 +59,7 @@ def origins(registry: Registry, names: Iterable[object]) -> list[Plugin]:
     return found
 
 
-def _on_disk() -> list[Plugin]:
+def on_disk() -> list[Plugin]:
     return [plugin for plugin in LOADED if plugin.path and plugin.path.exists()]
 
 
@@ -94,7 +94,7 @@ def _declared_by(plugin: Plugin, _source: tuple[bytes, ...]) -> set[str]:
 
 def declared_flags() -> set[str]:
     """Return the flags that the loaded plugins add to fairseq."""
-    return {flag for plugin in _on_disk() for flag in _declared_by(plugin, tuple(LOADED[plugin]))}
+    return {flag for plugin in on_disk() for flag in _declared_by(plugin, tuple(LOADED[plugin]))}
 
 
 def of_preparing(options: PrepareOptions) -> list[Plugin]:
@@ -109,7 +109,7 @@ def of_training(flags: Flags) -> dict[str, list[Plugin]]:
     """Return the plugins that training needs, by the flag that needs them."""
     found = {flag: origins(registry, [flags.get(flag)]) for flag, registry in _NAMED_BY.items()}
     for flag in flags.keys() & _COMPONENT_FLAGS.split():
-        found[flag] = [plugin for plugin in _on_disk() if _may_register(plugin, str(flags[flag]))]
+        found[flag] = [plugin for plugin in on_disk() if _may_register(plugin, str(flags[flag]))]
     return {flag: plugins for flag, plugins in found.items() if plugins}
 
 

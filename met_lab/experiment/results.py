@@ -166,7 +166,7 @@ def with_plugins_metrics(results: Iterable[Result]) -> list[Result]:
 
     Nothing is written. A result that has no predictions comes back as it is.
     """
-    scorers = {name: code for name, code in Fingerprints().scorers().items() if name in METRICS}
+    scorers = Fingerprints().plugins_scorers()
     updated = []
     for result in results:
         stale = [name for name, code in scorers.items() if result.scorers.get(name) != code]

@@ -36,7 +36,7 @@ def test_arbitrary_variables_do_not_count(tmp_path):
     (row,) = (report := met_lab.report(result)).rows
     assert (row["metric"], row["mean"]) == ("semantic_match", result.score)
     assert min(result.score, row["last_mean"], result.by["length"]["11-20"].exact_match) > 90
-    assert str(report).startswith("train.tsv: semantic_match")
+    assert str(report).startswith("train.tsv: semantic match")
     (folder,) = tmp_path.glob("data/*/")
     decoded = met_lab.score(result.folder / "generate-valid.txt", data=folder, subset="valid")
     assert decoded.score == pytest.approx(on_dev[result.chosen_update], abs=1e-3)

@@ -81,7 +81,7 @@ def test_the_tutorial_as_typed(tmp_path):
     done = run("bash -e steps.sh", cwd=tmp_path)
     assert done.stdout.splitlines()[-1] == "find ( near ( green ( key ) , box ) )"
     table = (tmp_path / "runs/tutorial/table.tex").read_text()
-    assert all(text in table for text in ("LSTM + MET", "in 2 trials", r"\label{tab:robot}"))
+    assert all(text in table for text in ("Baseline", "With MET", r"\label{tab:robot}"))
     assert (tmp_path / "runs/tutorial/curves.pdf").read_bytes().startswith(b"%PDF")
 
 

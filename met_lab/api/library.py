@@ -74,9 +74,7 @@ def augment(
         check_reversible(given, checked.format_name, target_format)
     training = build_training(given, checked, reserved=reserved)
     augmented = AugmentedPairs((" ".join(p.source), " ".join(p.target)) for p in training.pairs)
-    augmented.classes, augmented.given_lexicon = training.classes, {}
-    if training.analysis.lexicon_rule == "given":
-        augmented.given_lexicon = training.fresh_lexicon | training.analysis.lexicon
+    augmented.classes, augmented.given_lexicon = training.classes, training.given_lexicon
     augmented.notes = training.notes + [notice.text for notice in training.notices]
     return augmented
 

@@ -15,7 +15,7 @@ _EDGE = ""
 
 
 def induce_classes(sources: Iterable[Sentence]) -> Classes:
-    """Context classes where contexts recur, as in SCAN; clusters on natural language.
+    """Group words by their contexts where those recur, as in SCAN, and else by clustering.
 
     When many contexts are seen only once, rare words would chain every class into one.
     """
@@ -47,7 +47,7 @@ def _most_have_company(groups: Sequence[Sequence[str]]) -> bool:
 
 
 def context_classes(sources: Iterable[Sentence]) -> Classes:
-    """For a language known to be regular, where even a word seen once shows its class."""
+    """Group words by their contexts, in a regular language where one use shows a word's class."""
     return _numbered(_context_groups(_trigrams(sources)))
 
 

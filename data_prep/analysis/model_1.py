@@ -61,7 +61,7 @@ class Model1:
                 blocks, widths, cells = [], [], 0
 
     def probabilities(self, ours: Sentence, theirs: Sentence) -> np.ndarray:
-        """(ours, 1 + theirs), with None first. Words that share no row have 0."""
+        """Return a table (ours, 1 + theirs), with None first. Words that share no row have 0."""
         keys = self._key_block(ours, theirs)
         entries = np.searchsorted(self._keys, keys)
         return np.where(self._keys[entries] == keys, self._table[entries], 0)

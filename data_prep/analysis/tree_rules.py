@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations, pairwise, product
+from itertools import chain, pairwise, product
 from statistics import fmean
 from typing import NamedTuple
 
 from data_prep.analysis.slots import Filling, Slots
 from data_prep.analysis.syntax import Node, Syntax
-from data_prep.base.pairs import Sentence
+from data_prep.base.pairs import Sentence, spread_sample
 
 # Each function's possible numbers of arguments, and under "" those of a whole target.
 # A function with none listed takes a list of any length. Any other word takes no argument.
@@ -20,6 +20,9 @@ _LEAST_SHARE_PASSED_ON = 0.6
 _MOSTLY_FREE = 0.85
 # How far below two siblings one may depend on the other.
 _DEEPEST_DEPENDENCY = 4
+# These two bound the time that long lists and large data take.
+_SIBLINGS_COMPARED = 12
+_TREES_COMPARED = 10_000
 
 
 def _arities_in(tree: Node) -> Iterator[tuple[str, int]]:
@@ -183,8 +186,9 @@ class TreeRules:
         for *_, node in tree.below():
             if len(node.children) > 1:
                 arguments = [list(self._parts((), node, at)) for at in range(len(node.children))]
-                for first, second in combinations(arguments, 2):
-                    for (our_path, ours), (their_path, theirs) in product(first, second):
+                for at, first in enumerate(arguments):
+                    later = chain.from_iterable(arguments[at + 1 : at + 1 + _SIBLINGS_COMPARED])
+                    for (our_path, ours), (their_path, theirs) in product(first, later):
                         yield (our_path, their_path), (ours, theirs)
 
     def _parts(self, above: _Path, parent: Node, place: int) -> Iterator[tuple[_Path, str]]:
@@ -198,12 +202,13 @@ class TreeRules:
     @cached_property
     def _cousin_tables(self) -> dict[tuple[_Path, _Path], Slots]:
         found = defaultdict(list)
-        for paths, labels in (each for tree in self._trees for each in self._cousins(tree)):
-            found[paths].append(labels)
+        for tree in spread_sample(self._trees, _TREES_COMPARED):
+            for paths, labels in self._cousins(tree):
+                found[paths].append(labels)
         return {paths: Slots(labels) for paths, labels in found.items()}
 
     def _suit_each_other(self, paths: tuple[_Path, _Path], labels: tuple[str, str]) -> bool:
-        """Where training cannot tell whether the two depend on each other, assume that they do."""
+        """Tell whether two parts may stand together. Where training cannot tell, they may not."""
         table = self._cousin_tables.get(paths)
         if table is None or labels in table.cells:
             return True

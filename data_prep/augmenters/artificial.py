@@ -1,7 +1,9 @@
 """Artificial primitives (Auersperger and Pecina, section 4): one pool of fresh pairs a class."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from data_prep.augmenters.base import STRICT, Augmented, Copies, Request, augmenter, check_row_count
-from data_prep.augmenters.clauses import find_clauses
 from data_prep.augmenters.renaming import (
     Count,
     Share,
@@ -15,6 +17,39 @@ from data_prep.augmenters.renaming import (
 from data_prep.base.pairs import Pair, renamed
 
 
+class Clauses(NamedTuple):
+    """A pair that is two others joined, as `u word v`, with their targets end to end."""
+
+    first: Pair
+    link: str
+    second: Pair
+    # The second clause's target comes first.
+    swapped: bool
+
+    def joined(self, first: Pair, second: Pair) -> Pair:
+        target = second.target + first.target if self.swapped else first.target + second.target
+        return Pair((*first.source, self.link, *second.source), target)
+
+
+def find_clauses(pairs: Sequence[Pair]) -> dict[Pair, Clauses]:
+    """Return the pairs with just one reading as two clauses, since tokens can match by accident."""
+    row_of = {pair.source: pair for pair in pairs}
+    found = {}
+    for pair in dict.fromkeys(pairs):
+        source = pair.source
+        candidates = (
+            Clauses(first, link, second, swapped)
+            for at, link in enumerate(source)
+            if (first := row_of.get(source[:at])) and (second := row_of.get(source[at + 1 :]))
+            for swapped in (False, True)
+        )
+        readings = [c for c in candidates if c.joined(c.first, c.second).target == pair.target]
+        if len(readings) == 1:
+            found[pair] = readings[0]
+    links = {each.link for each in found.values()}
+    return {p: each for p, each in found.items() if sum(word in links for word in p.source) == 1}
+
+
 @augmenter("artificial", STRICT)
 def _artificial(
     request: Request,
@@ -26,7 +61,7 @@ def _artificial(
     min_count: Count = 0,
     by_clause: bool = False,
 ) -> Augmented:
-    """Each row is drawn `copies` times; a primitive stays itself as often as any fresh pair."""
+    """Draw each pair `copies` times. A primitive stays itself as often as it takes any one name."""
     chosen = choose_primitives(request, primitives, max_frequency, min_count)
     check_fresh_words(len({request.analysis.classes[word] for word in chosen}), variants)
     check_row_count(len(request.pairs) * copies)

@@ -28,7 +28,7 @@ def _groups(pairs: Sequence[Pair], request: Request) -> Iterator[list[Pair]]:
 
 @augmenter("concat", STRICT, "concat's bound on length was chosen with knowledge of SCAN and COGS")
 def _concat(request: Request, *, copies: Copies = 1) -> Augmented:
-    """Each row joins `copies` new ones."""
+    """Join random pairs, so that each is part of `copies` new ones."""
     formats = request.target_format
     joinable = [pair for pair in request.pairs if formats.can_join(pair.target)]
     check_row_count(len(request.pairs) + copies * len(joinable) // 2)

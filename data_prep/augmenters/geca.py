@@ -19,21 +19,17 @@ from data_prep.augmenters.base import (
     augmenter,
     check_row_count,
 )
-from data_prep.base.pairs import Pair, Sentence
+from data_prep.base.pairs import Pair, Sentence, spaced
 
 _FRAGMENTS_TRIED = 2
-# Pieces and sides are text with each token between spaces, so that str.replace finds whole ones.
+# Pieces and sides are `spaced` text.
 _Fragment = tuple[str, ...]
 _BLANKS = "\n", "\t"
 
 
-def _spaced(tokens: Sentence) -> str:
-    return "".join(f" {token} " for token in tokens)
-
-
 def _pieces(tokens: Sentence, longest: int) -> list[str]:
     runs = (tokens[at : at + n] for n in range(1, longest + 1) for at in range(len(tokens) - n + 1))
-    return list(dict.fromkeys(map(_spaced, runs)))
+    return list(dict.fromkeys(map(spaced, runs)))
 
 
 def _replaced(text: str, old: Iterable[str], new: Iterable[str]) -> str:
@@ -45,7 +41,7 @@ def _replaced(text: str, old: Iterable[str], new: Iterable[str]) -> str:
 class _Rows:
     def __init__(self, request: Request, longest: int, max_count: int | None) -> None:
         pairs = request.analysis.pairs
-        self.texts = [(_spaced(pair.source), _spaced(pair.target)) for pair in pairs]
+        self.texts = [(spaced(pair.source), spaced(pair.target)) for pair in pairs]
         pieces = [[_pieces(side, longest) for side in pair[:2]] for pair in pairs]
         counts = Counter(piece for ours, theirs in pieces for piece in {*ours, *theirs})
         self._pieces = [
@@ -64,7 +60,7 @@ class _Rows:
         return tuple(_replaced(side, fragment, _BLANKS) for side in self.texts[row])
 
     def fragments(self, row: int) -> Iterator[_Fragment]:
-        """Those that leave a blank on both sides, in a source that another one fills too."""
+        """Yield the fragments that leave a blank on both sides, in a source that another fills."""
         (source, target), (ours, theirs) = self.texts[row], self._pieces[row]
         for piece in ours:
             if len(self._in_source[hash(source.replace(piece, _BLANKS[0]))]) > 1:
@@ -113,7 +109,7 @@ def _geca(
     rows: Copies = 1_000,
     share: ShareOfRows = 0.0,
 ) -> Augmented:
-    """Pieces may be in at most `max_count` pairs. New rows are repeated to make up `share`."""
+    """Exchange pieces that are in at most `max_count` pairs, and repeat new pairs to `share`."""
     found = _candidates(request, _Rows(request, piece_length, max_count))
     new = request.first_new(found, rows)
     times = max(1, round(share / (1 - share) * len(request.pairs) / max(len(new), 1)))

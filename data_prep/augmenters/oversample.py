@@ -9,7 +9,7 @@ from data_prep.base.errors import InputError
 
 @augmenter("oversample", STRICT, "oversample's number of copies was chosen with knowledge of COGS")
 def _oversample(request: Request, *, copies: Copies = 20) -> Augmented:
-    """Afterwards each source word stands in at least `copies` rows."""
+    """Repeat pairs until each source word stands in at least `copies` of them."""
     rows_with = Counter(word for pair in request.pairs for word in set(pair.source))
     times = [ceil(copies / min(map(rows_with.__getitem__, p.source))) for p in request.pairs]
     check_row_count(sum(times))

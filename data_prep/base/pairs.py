@@ -2,8 +2,9 @@
 
 import hashlib
 import random
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -12,6 +13,8 @@ Sentence = tuple[str, ...]
 Progress = Callable[[str], None]
 
 SPECIAL_TOKENS = frozenset({"<s>", "</s>", "<pad>", "<unk>", "<<unk>>"})
+# It stands before and after every source.
+EDGE = ("",)
 _DEV_SEED = 0  # Constant, so that every run is scored on the same rows.
 
 
@@ -49,6 +52,15 @@ def source_words(pairs: Iterable[Pair]) -> set[str]:
 
 def target_words(pairs: Iterable[Pair]) -> set[str]:
     return {word for pair in pairs for word in pair.target}
+
+
+def neighbours(pairs: Iterable[Pair]) -> Iterator[tuple[str, str]]:
+    return (two for pair in pairs for two in pairwise(EDGE + pair.source + EDGE))
+
+
+def spaced(tokens: Sentence) -> str:
+    """Return each token between spaces of its own, so that str.replace finds only whole ones."""
+    return "".join(f" {token} " for token in tokens)
 
 
 def hash_pairs(pairs: Iterable[Pair]) -> str:

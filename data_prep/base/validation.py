@@ -25,7 +25,7 @@ def _adapter(model: type[BaseModel], field: str) -> TypeAdapter:
 
 
 def checked(model: type[BaseModel], field: str, value: Any, name: str) -> Any:
-    """`value` as that field takes it. A refusal calls it `name`."""
+    """Return the value in the type of the model's field, or refuse it under `name`."""
     try:
         return _adapter(model, field).validate_python(value)
     except ValidationError as error:

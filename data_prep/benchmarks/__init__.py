@@ -7,7 +7,7 @@ from data_prep.formats import TARGET_FORMATS, TargetFormat
 
 
 def find_target_format(name: str, benchmark: str | None) -> TargetFormat:
-    """A user's own data has the general formats, and so has a plugin that is not loaded."""
+    """Return a benchmark's format, or a general one for own data and for an unloaded plugin."""
     found = BENCHMARKS.get(benchmark or "")
     known = found.target_formats if found else TARGET_FORMATS
     return choose(f"target format for {benchmark or 'your data'}", name, known)

@@ -18,7 +18,7 @@ _SHA256 = {
 
 
 def sql_tokens(query: Sentence) -> Sentence:
-    """A quote is a token of its own, so that a model can copy the name inside it."""
+    """Make each quote a token of its own, so that a model can copy the name inside it."""
     return tuple(re.findall(r'"|[^"\s]+', " ".join(query)))
 
 

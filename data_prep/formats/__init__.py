@@ -27,7 +27,7 @@ def exactly_decoded(
     output: Sentence,
     source: Sentence,
 ) -> Sentence:
-    """Only an output that is exactly some target's encoding converts: none is repaired."""
+    """Convert an output that is exactly some target's encoding, and mark any other."""
     try:
         if encode(target := convert(output, source)) == output:
             return target

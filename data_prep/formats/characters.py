@@ -22,6 +22,6 @@ def join_characters(tokens: Sentence, source: Sentence) -> Sentence:
 
 
 def characters_and_tags(source: str) -> str:
-    """Of columns between tabs, such as a lemma and `N;DAT;PL`, only the first is spelt out."""
+    """Spell out the first of the columns between tabs, and split the others, as `N;DAT`, at `;`."""
     text, _, tags = source.partition("\t")
     return " ".join([*split_characters(text.split()), tags.replace(";", " ")])

@@ -26,7 +26,7 @@ def _reformatted(form: Sentence) -> list[str | int]:
 
 
 def reformatted_match(output: Sentence, reference: Sentence) -> bool:
-    """SLOG's (Li et al., 2023). It sorts before it renumbers, so a mere renaming can fail."""
+    """Apply SLOG's metric (Li et al., 2023), which sorts before it renumbers the variables."""
     return _reformatted(output) == _reformatted(reference)
 
 
@@ -89,7 +89,7 @@ def semantic_match(output: Sentence, reference: Sentence) -> bool:
 
 
 def _consistent(images: _Images) -> _Images | None:
-    """Without the images that need a variable to go where another conjunct cannot take it."""
+    """Drop the images that need a variable to go where another conjunct cannot take it."""
     while all(images.values()):
         allowed: dict[str, set[str]] = {}
         for conjunct, options in images.items():
@@ -125,7 +125,7 @@ def _can_cover(images: _Images, wanted: list[_Conjunct]) -> bool:
 
 
 def conjunction_metrics(outputs: Sequence[Sentence], references: Sequence[Sentence]) -> dict:
-    """In percent, by name. Empty unless many references are conjunctions."""
+    """Return each metric in percent, or none unless many references are conjunctions."""
     sample = references[:: 1 + len(references) // 100]
     rows = list(zip(outputs, references, strict=True))
     metrics = {}

@@ -11,7 +11,7 @@ from data_prep.base.pairs import Pair, Sentence, source_words
 def audit_leaks(
     original: Sequence[Pair], augmented: Sequence[Pair], test: Sequence[Pair], classes: Classes
 ) -> dict[str, int]:
-    """Counts of test rows. A row already in training is not counted as a negative's as well."""
+    """Count the test inputs that training has, and the further ones that a negative can reach."""
     unaugmented = {pair.source for pair in original}
     trained = {pair.source for pair in augmented}
     unseen = [pair.source for pair in test if pair.source not in trained]

@@ -76,7 +76,7 @@ def _read_own_files(options: PrepareOptions) -> Corpus:
 
 
 def _is_unspaced(sentences: list[Sentence], known: Container[str] = ()) -> bool:
-    """In a script without spaces, each sentence would be one word that nothing else has."""
+    """Tell whether most sentences are unsegmented text in a script that has no spaces."""
     distinct = set(sentences)
     unspaced = sum(
         any(word not in known and _LONG_UNSPACED_RUN.search(word) for word in words)

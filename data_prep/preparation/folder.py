@@ -24,7 +24,7 @@ SAMPLED = "sampled"
 
 
 def text_name(subset: str, side: str) -> str:
-    """`side` is src, tgt (as the model sees it), ref (before a target format) or case."""
+    """Name a file of text. `side` is src, tgt (as the model sees it), ref (as given) or case."""
     return f"text/{subset}.{side}"
 
 
@@ -74,7 +74,7 @@ class PreparedFolder:
 
     @classmethod
     def if_ours(cls, path: Path) -> "PreparedFolder | None":
-        """None for a folder that plain fairseq-preprocess made."""
+        """Open a prepared folder, or return None for one that fairseq-preprocess made."""
         return cls(path) if (path / MANIFEST).is_file() else None
 
     @property
@@ -120,7 +120,7 @@ class PreparedFolder:
         return (self.path / name).read_text(encoding="utf-8").split("\n")[:-1]
 
     def pairs(self, subset: str) -> list[Pair]:
-        """As the model sees them."""
+        """Return a subset's pairs as the model sees them."""
         return list(map(Pair.of, self.lines(subset, SOURCE), self.lines(subset, TARGET)))
 
     def references(self, subset: str) -> list[str]:

@@ -49,7 +49,7 @@ class Drawing(NamedTuple):
 
 
 def word_diff(old: Sentence, new: Sentence) -> str:
-    """As git shows it: `walk [-twice-] {+thrice+}`."""
+    """Return the difference as git shows it: `walk [-twice-] {+thrice+}`."""
     parts: list[str] = []
     for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind == "equal":
@@ -81,7 +81,7 @@ def inspect_negatives(folder: PreparedFolder, count: int | None, drawing: Drawin
         drawing.edits,
         folder.given_lexicon(),
     )
-    seed = int(str(folder.manifest.options["seed"])) if drawing.seed is None else drawing.seed
+    seed = folder.manifest.seed if drawing.seed is None else drawing.seed
     found.show("negatives", f"{sampler.coverage:.0%} of the training pairs have one")
     for row in _shuffled(range(len(train)))[: count * _PAIRS_TRIED_FOR_EACH]:
         pair = train[row]

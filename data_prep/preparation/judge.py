@@ -17,7 +17,7 @@ class Judge:
         self._logical_form = BENCHMARKS[name].logical_form if has_forms else None
 
     def score(self, output: Sentence, reference: Sentence, source: Sentence) -> float:
-        """From 0 to 1. Both sides are written as the data was given."""
+        """Score an output from 0 to 1. Both sides are written as the data was given."""
         sides = [self.target_format.units(side) for side in (output, reference)]
         if self._logical_form:
             sides = [self._logical_form(with_marks_apart(side), source) for side in sides]

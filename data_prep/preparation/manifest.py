@@ -98,6 +98,11 @@ class Manifest(BaseModel):
     def validator(self) -> str | None:
         return self._text("validator")
 
+    @property
+    def seed(self) -> int:
+        value = self.options.get("seed")
+        return value if isinstance(value, int) else 1
+
     def _text(self, option: str) -> str | None:
         value = self.options.get(option)
         return value if isinstance(value, str) else None

@@ -208,7 +208,7 @@ class PrepareOptions(Frozen):
 
 
 def metric_of(options: Mapping[str, Any]) -> str:
-    """The one that was asked for, or else the benchmark's official one."""
+    """Return the metric that was asked for, or else the benchmark's official one."""
     benchmark = BENCHMARKS.get(options.get("benchmark", ""))
     return options.get("metric") or (benchmark.metric if benchmark else EXACT_MATCH)
 
@@ -217,7 +217,7 @@ OPTION_NAMES = tuple(name for name in PrepareOptions.model_fields if name != "by
 
 
 def _forms(value: Any) -> Iterator[Any]:
-    """Text may stand for a list or a tuple, as `a,b` or as JSON."""
+    """Yield the value, and the lists that a text may stand for, as JSON or as `a,b`."""
     yield value
     if isinstance(value, str):
         with suppress(ValueError):

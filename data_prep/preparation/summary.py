@@ -79,10 +79,8 @@ def _training_lines(training: Training) -> Iterator[str]:
         else:
             yield f"{name:10} {done.new_rows:,} new pairs"
         if done.guessed_percent is not None:
-            yield (
-                f"           {done.guessed_percent:g}% of them hold a structure that training "
-                "never shows, and are the likeliest to be wrong"
-            )
+            share = f"{done.guessed_percent:g}%"
+            yield f"{'':10} {share} of them are guesses, with a structure that training never shows"
         if done.derived_percent is not None:
             yield f"           grammar.txt derives {done.derived_percent}% of training pairs"
     classes = members_by_class({word: training.classes[word] for word in frequency})

@@ -13,8 +13,7 @@ from data_prep.analysis.corpus import Analysis
 from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters import find_augmenters
 from data_prep.augmenters.base import AUGMENTERS, Augmented, Request, check_row_count
-from data_prep.augmenters.on_names import on_whole_names
-from data_prep.augmenters.on_trees import on_trees
+from data_prep.augmenters.rewriting import on_trees, on_whole_names
 from data_prep.base.errors import InputError
 from data_prep.base.limits import MAX_SENTENCE_TOKENS
 from data_prep.base.notices import Notice
@@ -106,7 +105,8 @@ def build_training(
     words = source_words(training.pairs)
     if options.classes:
         # Only now are the made-up words known, which an edited classes.tsv may list.
-        training.classes |= read_word_table(options.classes, words, None, options.encoding, True)
+        known = None if options.train_size else words
+        training.classes |= read_word_table(options.classes, known, None, options.encoding, True)
     training.classes = {word: name for word, name in training.classes.items() if word in words}
     return training
 

@@ -49,7 +49,7 @@ def _was_quoted_by_a_program(lines: Sequence[str]) -> bool:
 
 
 def _without_backslashes(lines: list[str]) -> list[str]:
-    """Below a header in quotes, R escapes a quote with a backslash."""
+    """Double the quotes that R has escaped with a backslash, below a header in quotes."""
     if not re.fullmatch(r'"\w[^"\t]*"(\t"\w[^"\t]*")+\s*', lines[0]):
         return lines
     doubled = [line.replace('\\"', '""') for line in lines]
@@ -72,7 +72,7 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[TableLine]:
 
 
 def _choose_delimiter(path: Path, lines: Sequence[str], columns: Columns) -> str:
-    """The one that shows a header; else the one that splits the most rows."""
+    """Return the delimiter that shows a header, or else the one that splits the most rows."""
     shares = {}
     for delimiter in ",;\t":
         sample: list[TableLine] = []
@@ -101,7 +101,7 @@ def _choose_delimiter(path: Path, lines: Sequence[str], columns: Columns) -> str
 
 
 def _is_csv_by_its_looks(lines: Sequence[str], columns: Columns) -> bool:
-    """Commas are common in plain sentences, so it needs a header, or one width throughout."""
+    """Tell whether commas or semicolons give a header, or one width throughout."""
     if any("\t" in line.strip() for line in lines):
         return False
     for delimiter in ",;":
@@ -114,7 +114,7 @@ def _is_csv_by_its_looks(lines: Sequence[str], columns: Columns) -> bool:
 
 
 def _is_split_by_bars(lines: Sequence[str], columns: Columns) -> bool:
-    """As in `source ||| target`, unless a tab or a header shows another delimiter."""
+    """Tell whether most lines are `source ||| target`, and nothing shows another delimiter."""
     filled = [line.strip() for line in lines if line.strip()]
     if sum(_BARS in line and "\t" not in line for line in filled) <= len(filled) / 2:
         return False

@@ -22,7 +22,7 @@ def _is_unlike_the_rest(rows: Sequence[RawPair]) -> bool:
 
 
 def _is_like_a_header(rows: Sequence[RawPair]) -> bool:
-    """Names above sentences, with a target that is no word of the other targets."""
+    """Tell whether the first row is names above sentences, with a target unlike the others."""
     first, *others = rows
     sentences = sum(max(len(row.source.split()), len(row.target.split())) > 2 for row in others)
     return (

@@ -38,7 +38,7 @@ def _scan_match(line: str) -> re.Match[str] | None:
 
 
 def titles_above_scan_lines(filled: Sequence[str]) -> int | None:
-    """None if these are not SCAN's lines. A line with a tab or half a pair is no title."""
+    """Count the lines above the first `IN: ... OUT: ...`, or return None for another format."""
     for at, line in enumerate(filled[: _MOST_TITLE_LINES + 1]):
         if _scan_match(line):
             return at
@@ -59,7 +59,7 @@ def scan_rows(path: Path, lines: Sequence[str], titles: int, notes: Notes) -> It
 
 
 def _parsed(text: str) -> Any:
-    """Numbers stay as typed, and an object is a tuple, in which a repeated key stays visible."""
+    """Parse JSON with numbers as typed, and objects as tuples, which keep a repeated key."""
     try:
         return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
@@ -78,7 +78,7 @@ def json_array(path: Path, text: str) -> Iterable[tuple[int, Any]]:
 
 
 def fields_of(record: Any, outer: str = "") -> list[tuple[str, Any]]:
-    """Nested ones come last, so that a column's number is that of a key."""
+    """Return a record's fields, with the nested ones last, so that a column's number is a key's."""
     items = record.items() if isinstance(record, dict) else record
     own = [(Nested(f"{outer}.{key}") if outer else key, value) for key, value in items]
     inner = (fields_of(value, name) for name, value in own if isinstance(value, tuple | dict))
@@ -86,7 +86,7 @@ def fields_of(record: Any, outer: str = "") -> list[tuple[str, Any]]:
 
 
 def with_languages(path: Path, names: Sequence[str], columns: Columns, notes: Notes) -> Columns:
-    """The two fields of `translation` are the pair, unless others are."""
+    """Choose the two fields of `translation` as the pair, unless other columns are."""
     sides = [name for name in names if name.startswith("translation.")]
     if len(sides) == 2 and not any(columns[:2]) and not find_name(names, None, SOURCE_NAMES):
         notes.append(f"{path.name} is read from {sides[0]} to {sides[1]}")

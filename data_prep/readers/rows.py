@@ -148,7 +148,7 @@ def note_several_sources(path: Path, names: Sequence[str], at: Positions, notes:
 
 
 def joined_tokens(place: str, name: str, items: Sequence[str]) -> str:
-    """A list is a sentence's tokens, or one whole sentence. Several sentences are ambiguous."""
+    """Join a list of tokens into a sentence, and refuse a list of several sentences."""
     is_named_so = _folded(name).endswith(("answers", "references", "refs", "translations"))
     if len(items) > 1 and (is_named_so or any(len(item.split()) > 1 for item in items)):
         raise InputError(

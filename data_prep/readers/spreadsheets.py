@@ -109,7 +109,7 @@ def _other_sheets(path: Path, content: bytes) -> Iterator[tuple[str, Iterable[li
 
 
 def _other_rows(path: Path, rows: Iterable[list[Any]]) -> Iterator[list[_Cell]]:
-    """Their reader gives neither the format of a number, nor an error but as an empty cell."""
+    """Yield the rows of .xls or .ods, whose reader hides errors and the formats of numbers."""
     advice, below_the_title = "save the file as .xlsx or CSV", False
     for number, row in enumerate(rows, 1):
         filled = len(row) - row.count("")

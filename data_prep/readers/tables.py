@@ -98,7 +98,7 @@ def _unnamed_columns(
 
 
 def _third_is_a_case(records: Sequence[TableLine]) -> bool:
-    """A few recurring one-word labels beside two columns of sentences, as in COGS."""
+    """Tell whether a few one-word labels stand beside two columns of sentences, as in COGS."""
     if any(len(each.cells) != 3 for each in records):
         return False
     sources, targets, labels = zip(*(each.cells for each in records), strict=True)
@@ -110,7 +110,7 @@ def _third_is_a_case(records: Sequence[TableLine]) -> bool:
 
 
 def _with_lists_joined(path: Path, rows: list[RawPair], notes: Notes) -> list[RawPair]:
-    """pandas writes a list of tokens into a cell as Python would print it."""
+    """Join the lists of tokens that pandas has written into cells as Python prints them."""
     said = len(notes)
     for side in ("source", "target"):
         cells = [getattr(row, side) for row in rows]

@@ -20,7 +20,7 @@ def check_bytes(path: Path, size: int) -> None:
 
 
 def _read_up_to_the_limit(stream: IO[bytes]) -> bytes:
-    """In pieces, since one large read would reserve memory for all that it asks for."""
+    """Read in pieces, since one large read would reserve memory for all that it asks for."""
     found = io.BytesIO()
     while found.tell() <= MAX_FILE_BYTES and (piece := stream.read(2**20)):
         found.write(piece)
@@ -43,14 +43,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _is_unicode(content: bytes) -> bool:
-    """Text of another encoding is hardly ever valid UTF-8, unless it is all ASCII."""
+    """Tell whether it has a byte-order mark, or is valid UTF-8 with more than ASCII."""
     if content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return True
     return not content.isascii() and content.decode(errors="ignore").encode() == content
 
 
 def read_text(path: Path, encoding: str | None = None, content: bytes | None = None) -> str:
-    """`encoding` is for a file that is not UTF-8, UTF-16 or UTF-32. `content` saves reading it."""
+    """Decode a file, or its `content`. `encoding` is for one that is not UTF-8, -16 or -32."""
     content = read_bytes(path) if content is None else content
     if content.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} is a zip archive or a spreadsheet; save it as UTF-8 CSV")
@@ -70,7 +70,7 @@ def read_text(path: Path, encoding: str | None = None, content: bytes | None = N
 
 
 def read_lines(path: Path, encoding: str | None = None, content: bytes | None = None) -> list[str]:
-    """Lines in NFC. Only a line feed ends one, unless the file has none and uses CR."""
+    """Return the lines in NFC. Only a line feed ends one, unless the file has none and uses CR."""
     text = unicodedata.normalize("NFC", read_text(path, encoding, content))
     uses_line_feeds = "\n" in text.rstrip() or not re.search("\r(?!\n)", text)
     lines = text.split("\n") if uses_line_feeds else text.replace("\r\n", "\r").split("\r")

@@ -31,7 +31,7 @@ class Edit(NamedTuple):
 
 
 def _in_random_order(items: Iterable[T], rng: random.Random) -> Iterator[T]:
-    """It shuffles only as far as it is read."""
+    """Yield the items in random order, shuffling only as far as they are read."""
     left = list(items)
     while left:
         yield left.pop(rng.randrange(len(left)))
@@ -55,7 +55,7 @@ class Editor:
         return self._classes.get(word, ())
 
     def edits(self, source: Sentence, rng: random.Random) -> Iterator[Edit]:
-        """In random order: a kind of edit, then a place, then a word."""
+        """Yield edits in random order: first a kind of edit, then a place, then a word."""
         for kind in _in_random_order(self._kinds, rng):
             yield from kind(source, rng)
 

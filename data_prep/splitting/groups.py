@@ -59,7 +59,7 @@ class Training:
 def draw_groups(
     groups: Sequence[Group], count: int, rng: random.Random, training: Training | None = None
 ) -> list[Group]:
-    """About `count` rows, and never all. A group is too large only if no other will do."""
+    """Draw groups of about `count` rows, and never all. A larger one is the last resort."""
     chosen: list[Group] = []
     too_large: list[Group] = []
 

@@ -28,12 +28,12 @@ Pairs = list[tuple[Sentence, Sentence]]
 
 
 def _ids(sample: dict[str, Any]) -> list[int]:
-    """A stock task has them only on the device, so there this waits."""
+    """Return the batch's rows. A stock task has them only on the device, so there this waits."""
     return sample.get("rows") or sample["id"].tolist()
 
 
 def row_generators(sample: dict[str, Any], seed: int, purpose: str) -> Iterator[random.Random]:
-    """A stock task does not tell the epoch, so there torch, seeded for each update, gives one."""
+    """Yield each row's generator. A stock task tells no epoch, so there torch draws one."""
     epoch = sample["epoch"] if "epoch" in sample else int(torch.randint(2**62, ()))
     return (generator(purpose, seed, epoch, row) for row in _ids(sample))
 

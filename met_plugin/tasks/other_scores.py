@@ -17,7 +17,7 @@ _LONGER, _SPARE_TOKENS = 2, 10
 
 
 def consistency(model: Any, sample: Sample, pad: int) -> float:
-    """1 less the mean Jensen-Shannon divergence, in bits, between two passes with dropout."""
+    """Return 1 less the mean Jensen-Shannon divergence, in bits, of two passes with dropout."""
     model, batch = unwrapped(model), Batch.from_sample(sample, pad)
     with utils.set_torch_seed(0):
         log_probs = Scorer(model, model.train()).log_probs(twice(batch))

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from data_prep.analysis.classes import induce_classes, members_by_class
 from data_prep.analysis.lexicon import within_frequency_limits
 from data_prep.augmenters import AUGMENTERS
-from data_prep.augmenters.clauses import find_clauses
+from data_prep.augmenters.artificial import find_clauses
 from data_prep.base.pairs import Pair, source_words, target_words
 from data_prep.formats import TARGET_FORMATS
 from data_prep.readers import read_pairs

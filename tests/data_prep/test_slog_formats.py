@@ -1,7 +1,7 @@
 import pytest
 
 from data_prep.augmenters.base import Augmented
-from data_prep.augmenters.on_trees import on_trees
+from data_prep.augmenters.rewriting import on_trees
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.benchmarks import BENCHMARKS
@@ -86,7 +86,7 @@ def test_an_augmenter_of_trees_sees_trees_and_the_model_only_what_flat_can_hold(
 
     augmented = on_trees(augment, flat_request(ROWS[0][2]))
     assert [pair.target for pair in augmented.pairs] == [tokens(row[2]) for row in ROWS[:2]]
-    assert augmented.facts == {"new_rows": 1, "rows_left_out": 2}
+    assert augmented.facts == {"new_rows": 1, "rows_left_out": 2, "guessed_percent": 100}
 
 
 def test_an_augmenter_whose_pairs_are_all_left_out_is_refused():

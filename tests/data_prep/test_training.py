@@ -43,6 +43,14 @@ def test_each_seed_draws_nested_subsets_before_anything_is_learnt():
         dataset(train_size=78)
 
 
+def test_a_subset_takes_the_word_tables_of_the_whole_set(tmp_path):
+    analysis = dataset().training.analysis
+    for name, table in (("lexicon", analysis.lexicon), ("classes", analysis.classes)):
+        (tmp_path / name).write_text("".join(f"{k}\t{v}\n" for k, v in table.items()))
+    small = dataset(train_size=1, lexicon=tmp_path / "lexicon", classes=tmp_path / "classes")
+    assert 0 < len(small.training.analysis.lexicon) < len(analysis.lexicon)
+
+
 def test_a_users_test_set_chooses_nothing_unless_asked():
     own, asked = dataset(), dataset(dev_fraction=0.2)
     assert (own.selection.name, len(own.test), len(asked.test)) == ("last", 15, 12)

@@ -132,7 +132,7 @@ def _source_length(pair: Pair) -> int:
 
 
 def _supports(counts: BySlot, rules: Sequence[Rule]) -> BySlot:
-    """A slot that takes most of what another one takes will probably take the rest.
+    """Weigh the rules that each slot may take: its own, and those of slots with many of them.
 
     For words, only words are compared. For other rules, all the words together count as one.
     """
@@ -162,7 +162,7 @@ def _refuted(grammar: Grammar, pairs: Sequence[Pair]) -> set[Filling]:
 
 
 def estimate_grammar(rules: Sequence[Rule], pairs: Sequence[Pair], classes: Classes) -> Grammar:
-    """`pairs` are distinct. A rule with slots that serves only one of them is left out."""
+    """Count which rule fills which slot, leaving out a rule that serves only one pair."""
     parser = Parser(rules)
     chosen = _derive(parser, pairs, classes)
     uses = Counter(rule for fillings in chosen for rule in {rule for _, rule in fillings})

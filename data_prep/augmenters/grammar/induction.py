@@ -7,11 +7,12 @@ distinct pair is a rule. Compare the grammar induction of Shaw et al. (2021).
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 
+from data_prep.analysis.counts import always_beside
 from data_prep.analysis.syntax import Syntax
-from data_prep.augmenters.grammar.brackets import part_test
-from data_prep.augmenters.grammar.rules import Rule, Side, slots_in
+from data_prep.augmenters.grammar.rules import Rule, Side, Symbol, slots_in
+from data_prep.base.pairs import Sentence
 
 # These three bound the time.
 _MOST_TEMPLATES = 3_000
@@ -19,6 +20,41 @@ _LONGEST_PART = 8
 _MOST_WORDS_AROUND_A_PART = 3
 # A part that only drops words could attach anywhere, so it must save this share of the whole.
 _LEAST_SAVING_BY_DROPPING = 0.002
+
+
+def _tokens(side: Side) -> Sentence:
+    return tuple(symbol for symbol in side if isinstance(symbol, str))
+
+
+def _outside(side: Side, syntax: Syntax) -> set[Symbol]:
+    changes = [syntax.change(symbol) if isinstance(symbol, str) else 0 for symbol in side]
+    places = zip(side, changes, accumulate(changes), strict=True)
+    return {symbol for symbol, change, depth in places if not (change or depth)}
+
+
+def _part_test(rules: Sequence[Rule], syntax: Syntax) -> Callable[[Side, Side], bool]:
+    """Return a test of whether a source and a target from these rules may be a rule of their own.
+
+    It must keep brackets whole. If all targets are trees it must be one too: outside its brackets
+    stand one slot, and only such tokens as always come with one of its words.
+    """
+    implied = always_beside(rules)
+
+    def slots_outside(target: Side) -> int:
+        return sum(isinstance(symbol, int) for symbol in _outside(target, syntax))
+
+    trees = syntax.nests and all(slots_outside(rule.target) < 2 for rule in rules)
+
+    def may_stand_alone(source: Side, target: Side) -> bool:
+        if not syntax.balanced(_tokens(target)):
+            return False
+        explained = (implied[word] for word in source if isinstance(word, str))
+        return not trees or (
+            slots_outside(target) < 2
+            and all(isinstance(s, int) for s in _outside(target, syntax).difference(*explained))
+        )
+
+    return may_stand_alone
 
 
 def _aligned_stretches(target: Side, slots: Sequence[int]) -> Iterator[list[slice]]:
@@ -68,7 +104,7 @@ def induce_rules(templates: Counter[Rule], syntax: Syntax) -> list[Rule]:
     shortest = sorted(templates, key=lambda rule: (len(rule.source), -templates[rule]))
     # A dict, since the order of a set of strings changes from process to process.
     rules = dict.fromkeys(shortest[:_MOST_TEMPLATES])
-    splits_of = cache(partial(_splits, may_stand_alone=part_test(list(rules), syntax)))
+    splits_of = cache(partial(_splits, may_stand_alone=_part_test(list(rules), syntax)))
     toll = _LEAST_SAVING_BY_DROPPING * sum(rule.size for rule in rules)
 
     def saving(part: Rule) -> float:

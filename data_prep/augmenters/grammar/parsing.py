@@ -23,7 +23,7 @@ class Parser:
             group.append(number)
 
     def derivations(self, pair: Pair, preferred: BySlot) -> list[Derivation]:
-        """Of the whole pair. Any rule may fill any slot, but `preferred` fillings come first."""
+        """Return the pair's derivations. Any rule may fill any slot, but `preferred` come first."""
         found = _Chart(self, pair.source, preferred, f" {' '.join(pair.target)} ").whole()
         return [derivation for derivation in found if derivation.target == pair.target]
 

@@ -56,7 +56,7 @@ def _recursive_groups(grammar: Grammar) -> list[frozenset[int]]:
 
 
 def _weights(grammar: Grammar, slot: Slot, below: dict[int, set[int]]) -> dict[int, float]:
-    """Roots of shares, so that rare rules get their turn. Words split one share evenly."""
+    """Weigh a slot's rules by the square root of their share. Its words split one share evenly."""
     counts, supports = grammar.counts, grammar.supports[slot]
 
     def share(rules: Sequence[int], where: Slot) -> float:
@@ -95,7 +95,7 @@ class _Sampler:
         self._nestings = self._nodes = 0
 
     def draw(self) -> Pair | None:
-        """Some draws first take one recursion wherever they can, a random number of times."""
+        """Draw a pair. Some draws first repeat one recursion a random number of times."""
         self._nestings, self._nodes = 0, 0
         if self._recursions and self._rng.random() < _DEEP_SHARE:
             self._recursion = self._rng.choice(self._recursions)

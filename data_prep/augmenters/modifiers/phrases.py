@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.modifiers.lists import Lists, Piece
-from data_prep.augmenters.neighbours import EDGE, neighbours
-from data_prep.base.pairs import Pair, Sentence
+from data_prep.base.pairs import EDGE, Pair, Sentence, neighbours
 
 _HALF, _MOST = 0.5, 0.8
 

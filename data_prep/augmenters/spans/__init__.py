@@ -30,8 +30,9 @@ def _spans(
     originals: ShareOfRows = 0.25,
     checked: bool = True,
 ) -> Augmented:
-    """`loose` is the share of subtrees that go to a slot which is only like one of their own.
+    """Exchange aligned parts of pairs.
 
+    `loose` is the share of subtrees that go to a slot which is only like one of their own.
     `even` is the share that give each pairing of a slot and a kind of subtree the same chance.
     """
     analysis = request.analysis

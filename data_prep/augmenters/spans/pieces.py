@@ -9,7 +9,7 @@ from sys import intern
 from data_prep.analysis.classes import Classes
 from data_prep.analysis.lexicon import Lexicon
 from data_prep.augmenters.spans.parts import Part
-from data_prep.base.pairs import Pair, Sentence
+from data_prep.base.pairs import Pair, Sentence, spaced
 
 _LONGEST_SPAN = 4
 
@@ -35,13 +35,9 @@ def _spans(pair: Pair, lexicon: Lexicon) -> Iterator[tuple[int, int, Sentence, i
                     yield start, end, root, gcd(*(len(run) // len(root) for run in runs))
 
 
-def _spaced(tokens: Sentence) -> str:
-    return "".join(f" {token} " for token in tokens)
-
-
 def _gaps(spaced_target: str, piece: Sentence) -> tuple[Sentence, ...]:
     """Return the tokens around the piece, interned, since new strings would take gigabytes."""
-    return tuple(tuple(map(intern, gap.split())) for gap in spaced_target.split(_spaced(piece)))
+    return tuple(tuple(map(intern, gap.split())) for gap in spaced_target.split(spaced(piece)))
 
 
 def repeated_pieces(pairs: Iterable[Pair], lexicon: Lexicon, classes: Classes) -> list[Part]:
@@ -59,7 +55,7 @@ def repeated_pieces(pairs: Iterable[Pair], lexicon: Lexicon, classes: Classes) -
         shapes = tuple(classes.get(word, word) if word in lexicon else word for word in pair.source)
         # Any words can be copied, so such a target does not show which may replace which.
         is_a_copy = sum(token in pair.source for token in pair.target) > len(pair.target) / 2
-        gaps = cache(partial(_gaps, _spaced(pair.target)))
+        gaps = cache(partial(_gaps, spaced(pair.target)))
         for start, end, root, _ in spans:
             piece = root * times[pair.source[start:end], root]
             kind, slot = kinds[start:end], (kinds[max(start - 1, 0) : start], kinds[end : end + 1])

@@ -6,9 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import product
 
-from data_prep.augmenters.neighbours import EDGE, neighbours
 from data_prep.augmenters.spans.parts import Part
-from data_prep.base.pairs import Pair, Sentence
+from data_prep.base.pairs import EDGE, Pair, Sentence, neighbours
 
 # How many spare words the host gives up at a seam, and the new part brings: the fewest first.
 _SEAMS = sorted(product(range(3), repeat=2), key=sum)

@@ -53,7 +53,7 @@ def aligned_subtrees(pairs: Iterable[Pair], analysis: Analysis) -> list[Part]:
 def _parts(
     pair: Pair, links: _Links, analysis: Analysis, idle: set[str], spoken: set[str]
 ) -> Iterator[Part]:
-    """`spoken` tokens nearly always have a word in the source."""
+    """Yield the subtrees that have a span. `spoken` tokens nearly always have a word."""
     target, everywhere, words = pair.target, Counter(pair.target), Counter(links)
     repeated = {token for token in spoken.intersection(target) if words[token] < everywhere[token]}
     nodes = list(analysis.syntax.tree(target).below())
@@ -67,7 +67,7 @@ def _parts(
         return any(spans[id(c)] == spans[id(node)] for c in node.children if c.head is not None)
 
     def parts_a_repeat(node: Node) -> bool:
-        """All the tokens of one word must change together."""
+        """Tell whether the node holds some, but not all, of the tokens that one word gives."""
         inside = Counter(target[node.start : node.end])
         return any(0 < inside[token] < everywhere[token] for token in repeated)
 

@@ -4,10 +4,11 @@ import json
 from functools import partial
 from pathlib import Path
 
+from data_prep.analysis.syntax import unglued
 from data_prep.base.pairs import Corpus, Pair
 from data_prep.benchmarks.base import BENCHMARKS, Benchmark, Hints
 from data_prep.benchmarks.downloads import PublicFile
-from data_prep.benchmarks.geoquery.anonymised import anonymised_pairs, funql_tokens
+from data_prep.benchmarks.geoquery.anonymised import anonymised_pairs
 from data_prep.formats import TargetFormat
 from data_prep.readers import read_pairs
 
@@ -52,7 +53,7 @@ def _named(split: str, published_as: str) -> Corpus:
     def subset(part: str) -> list[Pair]:
         names = f"src.{part}", f"tgt.{part}"
         source, target = (_file(f"{split}/{n}", f"{_NAMED}/{published_as}/{n}") for n in names)
-        return [Pair(p.source, funql_tokens(p.target)) for p in read_pairs(source, target).pairs]
+        return [Pair(p.source, unglued(p.target)) for p in read_pairs(source, target).pairs]
 
     return Corpus(train=subset("train"), valid=subset("val"), test=subset("test"))
 
@@ -84,7 +85,7 @@ _LOADERS = {
     },
 }
 # Spaces around brackets and commas do not count, in a user's training set or outputs either.
-_FORMATS = {"plain": TargetFormat(funql_tokens, respaced=funql_tokens)}
+_FORMATS = {"plain": TargetFormat(unglued, respaced=unglued)}
 
 _HINTS = Hints(has_few_rows=True, lexicon_rule="alignment")
 

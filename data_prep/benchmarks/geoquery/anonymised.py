@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from data_prep.base.pairs import Pair, Sentence
+from data_prep.analysis.syntax import Node, Syntax, unglued
+from data_prep.base.pairs import Pair
 from data_prep.readers.text import read_lines
 
 _PAIRS = 880  # The corpus has twelve more.
@@ -14,40 +15,25 @@ _KINDS = ("capital", "city", "lake", "major", "mountain", "place", "river", "sta
 _FLATTENED = {"largest_one": 1, "smallest_one": 1, "most": 2, "fewest": 2}
 _COUNTRY = ["america", "continental us", "united states", "us", "usa", "country"]
 
-_Term = tuple[str, list["_Term"]]
+_SYNTAX = Syntax(brackets=(("(", ")"),), has_long_names=True)
 
 
-def funql_tokens(target: Sentence) -> Sentence:
-    return tuple(re.findall(r"[(),]|[^(),\s]+", " ".join(target)))
-
-
-def _parsed(text: str) -> _Term:
-    path: list[list[_Term]] = [[]]
-    for piece in re.findall(r"[()]|[^(),]+", text):
-        if piece == "(":
-            path.append(path[-1][-1][1])
-        elif piece == ")":
-            path.pop()
-        else:
-            path[-1].append((piece, []))
-    return path[0][0]
-
-
-def _rewritten(term: _Term) -> str:
-    name, arguments = term
-    if not arguments or (name in _KINDS and arguments == [("all", [])]):
+def _rewritten(term: Node) -> str:
+    name, arguments = term.label, term.children
+    if not arguments or (name in _KINDS and arguments[0].label == "all"):
         return name
     bare = []
     if name in _KINDS:
         name, bare = "intersection", [name]
     for _ in range(_FLATTENED.get(name, 0)):
-        ((inner, arguments),) = arguments
-        bare.append(inner)
+        (inner,) = arguments
+        bare.append(inner.label)
+        arguments = inner.children
     return f"{name}({','.join([*bare, *map(_rewritten, arguments)])})"
 
 
 def _entities(facts: Path) -> Iterator[tuple[str, list[str]]]:
-    """Identifiers, with the ways in which a question may name each."""
+    """Yield identifiers, with the ways in which a question may name each."""
 
     def city(name: str, state: str, code: str) -> Iterator[tuple[str, list[str]]]:
         yield f"cityid('{name}',_)", [name]
@@ -76,7 +62,7 @@ def _anonymised(source: str, target: str, entities: list[tuple[str, list[str]]])
                 number = "m1" if "m0" in source else "m0"
                 source = f" {source} ".replace(f" {max(named, key=len)} ", f" {number} ", 1)
                 target = target.replace(identifier, number)
-    return Pair(tuple(source.split()), funql_tokens((target,)))
+    return Pair(tuple(source.split()), unglued(tuple(target.split())))
 
 
 def anonymised_pairs(corpus: Path, facts: Path) -> list[Pair]:
@@ -87,6 +73,6 @@ def anonymised_pairs(corpus: Path, facts: Path) -> list[Pair]:
         question = example.findtext("nl[@lang='en']", "").strip().lower()
         source = question.rstrip("?").rstrip(".").rstrip().replace(" '", "")
         query = example.findtext("mrl[@lang='geo-funql']", "").strip().replace("'", "")
-        target = _rewritten(_parsed(re.sub(" *, *", ",", query)))
+        target = _rewritten(_SYNTAX.tree(tuple(query.split())).children[0])
         pairs.append(_anonymised(source, target, entities))
     return pairs

@@ -47,7 +47,7 @@ def _template(ending: str, verbs: Sequence[str] = VERBS) -> Corpus:
 
 
 def _new_primitive(command: str) -> Corpus:
-    """The bare command makes up a tenth of training; its other uses are the test set."""
+    """Hold out every use of the command but the bare one, which makes up a tenth of training."""
     corpus = _held_out([command])
     bare = next(pair for pair in corpus.test if " ".join(pair.source) == command)
     corpus.test.remove(bare)
@@ -56,7 +56,7 @@ def _new_primitive(command: str) -> Corpus:
 
 
 def _dax() -> Corpus:
-    """Jiang et al., Table 4: jump's split, asked of a word that augmentation never saw."""
+    """Return jump's split with a word that augmentation never sees (Jiang et al., Table 4)."""
     corpus = _new_primitive("jump")
     to_dax = partial(renamed, words={"jump": "dax"}, tokens={"I_JUMP": "I_DAX"})
     corpus.added_after_augmentation = [to_dax(p) for p in corpus.train if p.source == ("jump",)]

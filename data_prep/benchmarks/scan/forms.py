@@ -32,7 +32,7 @@ def _marked(target: Sentence, source: Sentence) -> Sentence:
 
 
 def _decoded(output: Sentence, source: Sentence) -> Sentence:
-    """An output of the wrong length is wrong as it is, and BLEU then counts its actions alone."""
+    """Drop the marks. An output of the right length with misplaced marks does not convert."""
     actions = tuple(token for token in output if token != _END)
     try:
         return actions if _marked(actions, source) == output else (UNCONVERTED, *actions)

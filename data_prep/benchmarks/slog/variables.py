@@ -7,15 +7,16 @@ from rapidfuzz.distance import Prefix
 
 from data_prep.analysis.counts import always_beside
 from data_prep.base.pairs import Pair, Sentence, target_words
+from data_prep.benchmarks.cogs.nodes import Node
 from data_prep.benchmarks.cogs.terms import MODIFIER, ROLES, Term, written
-from data_prep.benchmarks.slog.nodes import Node, read_form
+from data_prep.benchmarks.slog.forms import read_form
 from data_prep.formats import UNCONVERTED
 
 _ARTICLES = ("a", "the")
 
 
 def find_lemmas(training: Sequence[Pair]) -> dict[str, str]:
-    """For each word that no target has: a token in all its targets and none of its sources."""
+    """Give each word that no target has a token in all its targets and none of its sources."""
     implied = always_beside((pair.source, set(pair.target) - set(pair.source)) for pair in training)
     tokens, lemmas = target_words(training), {}
     for word, beside in implied.items():
@@ -52,7 +53,7 @@ def _terms(root: Node, source: Sentence, lemmas: Sentence) -> list[Term]:
 
 
 def with_variables(target: Sentence, source: Sentence, lemmas: Mapping[str, str]) -> Sentence:
-    """A variable is the place of its word in the source. What is no such form stays unconverted."""
+    """Convert a form, with the place of each word in the source as its variable."""
     try:
         terms = _terms(read_form(target), source, tuple(map(lemmas.get, source, source)))
     except (IndexError, ValueError, RecursionError):

@@ -1,13 +1,25 @@
-"""Running an augmenter on bracketed targets, for a target format that has left brackets out."""
+"""Running an augmenter on rewritten pairs: with whole names, or with the brackets of trees."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from data_prep.analysis.names import count_names, with_names_apart, with_whole_names
 from data_prep.augmenters.base import Augmented, Request
 from data_prep.base.errors import InputError
 from data_prep.base.pairs import Pair
 from data_prep.formats import UNCONVERTED, TargetFormat
+
+
+def on_whole_names(apply: Callable[[Request], Augmented], request: Request) -> Augmented:
+    """Apply an augmenter with each name of several words as one token."""
+    pairs, analysis = with_whole_names(request.pairs), request.analysis
+    if not (names := {name: name for name in count_names(pairs)}):
+        return apply(request)
+    # A name takes the class of its last word.
+    classes = {name: analysis.classes.get(name.split()[-1], name) for name in names}
+    augmented = apply(replace(request, pairs=pairs, analysis=analysis.over(pairs, names, classes)))
+    return replace(augmented, pairs=list(map(with_names_apart, augmented.pairs)))
 
 
 def _converted(pairs: Iterable[Pair], old: TargetFormat, new: TargetFormat) -> Iterator[Pair]:
@@ -21,7 +33,7 @@ def _converted(pairs: Iterable[Pair], old: TargetFormat, new: TargetFormat) -> I
 
 
 def on_trees(apply: Callable[[Request], Augmented], request: Request) -> Augmented:
-    """Apply an augmenter that keeps the given pairs, and adds some with new sources."""
+    """Apply an augmenter to bracketed targets, where the target format has left brackets out."""
     flat = request.target_format
     if not (tree := flat.bracketed):
         return apply(request)

@@ -55,7 +55,7 @@ def _best_cells(grid: list[list[str]], metric: str) -> dict[tuple[int, int], str
         cells = {y: line[x] for y, line in enumerate(grid) if y and len(line) > 1 and line[x]}
         means = {y: cell.rstrip(_SIGNIFICANT).split()[0] for y, cell in cells.items()}
         if len(means) > 1:
-            best = best_score(map(float, means.values()), metric)
+            best = best_score([float(mean) for mean in means.values()], metric)
             bold |= {(y, x): mean for y, mean in means.items() if float(mean) == best}
     return bold
 

@@ -1,6 +1,6 @@
 """Rewrite docs/commands.md and docs/flags.md from the code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ _FLAGS_LEAD = (
     "a lone `--`. The tables show fairseq's defaults, which a [preset](run.md#presets) may change. "
     "`fairseq-generate` also gets `--scoring exact_match`."
 )
+_WITH_DATA = ("run", "tune", "prepare")
 _COMPONENTS = [
     ("--task", TASK_DATACLASS_REGISTRY, ["met_translation", "scan", "cogs"]),
     ("--criterion", CRITERION_DATACLASS_REGISTRY, ["met", "met_meta", "maml"]),
@@ -34,7 +35,7 @@ _COMPONENTS = [
 ]
 
 
-def _table(rows: Iterable[list[str]], headings: list[str]) -> str:
+def _table(rows: Iterable[Sequence[str]], headings: list[str]) -> str:
     return tabulate(rows, headings, "github", stralign=None, disable_numparse=True)
 
 
@@ -43,22 +44,34 @@ def _meaning(option: Any) -> str:
     return f"{option.help} The default is {option.default}." if has_a_default else option.help
 
 
+def _options(command: Any) -> list[tuple[str, str]]:
+    """Return the name and the meaning of each option that `--help` describes."""
+    options = []
+    for each in command.params:
+        if getattr(each, "help", None):
+            name = each.opts[0] if "--" in each.opts[0] else each.metavar or each.name.upper()
+            options.append((f"`{name}`", _meaning(each)))
+    return options
+
+
 def commands() -> Iterator[str]:
     yield from ("# Commands", _GENERATED, _COMMANDS_LEAD)
     group: Any = typer.main.get_command(app)
+    options = {name: _options(command) for name, command in group.commands.items()}
+    shared = [each for each in options["prepare"] if all(each in options[c] for c in _WITH_DATA)]
     for name, command in group.commands.items():
         yield from (f"## met {name}", command.help)
-        described = [each for each in command.params if getattr(each, "help", None)]
-        names = (
-            each.opts[0] if "--" in each.opts[0] else each.metavar or each.name.upper()
-            for each in described
-        )
-        rows = [[f"`{name}`", _meaning(each)] for name, each in zip(names, described, strict=True)]
-        yield _table(rows, ["Option", "Meaning"])
+        own = options[name]
+        if name in _WITH_DATA:
+            yield "It also takes the [options of the data](#options-of-the-data)."
+            own = [each for each in own if each not in shared]
+        yield _table(own, ["Option", "Meaning"])
+    yield from ("## Options of the data", "`met run`, `met tune` and `met prepare` share these.")
+    yield _table(shared, ["Option", "Meaning"])
 
 
 def _our_fields(config: type) -> dict[str, Any]:
-    """Without those that it inherits from fairseq."""
+    """Return a dataclass's flags, without those that it inherits from fairseq."""
     theirs = next(kind for kind in config.__mro__ if kind.__module__.startswith("fairseq"))
     inherited = {field.name for field in fields(theirs)}
     own = (field for field in fields(config) if field.name not in inherited)

@@ -105,7 +105,7 @@ def keeps_the_meaning(pair, negative):
 def test_synonyms_and_fillers_make_no_false_negatives(rows, seed, edits):
     train = generated(rows, seed)
     covered, false = shares(train, drawn(train, None, "evidence", edits), keeps_the_meaning)
-    assert covered >= 0.8 and false <= 0.01
+    assert covered >= 0.98 and false <= 0.002
     assert shares(train, drawn(train, None, "classes", edits), keeps_the_meaning)[1] > 0.1
 
 
@@ -153,7 +153,7 @@ def test_cogs_and_slog_get_no_false_negatives(public_data, tagger, name):
 
     negatives = drawn(train, classes)
     covered, false = shares(train, negatives, is_false)
-    assert covered >= 0.8 and false <= 0.01
+    assert covered >= 0.98 and false <= 0.002
     assert shares(train, drawn(train, classes, "classes"), is_false)[1] > 0.05
     if name == "cogs":  # The tagger calls her a common noun.
         assert not any("Paula" in negative for negative in negatives if negative)

@@ -123,7 +123,7 @@ def test_a_phrase_is_not_attached_to_the_wrong_one_of_two_cities(tmp_path):
         text = " ".join(source)
         if "utah" in text and not re.search(r"to \w+ in utah", text):
             return None
-        ends = [f"{end} is {city}" for end, city in re.findall(r"(from|to) (\w+)", text)]
+        ends = [f"{end.upper()} is {city}" for end, city in re.findall(r"(from|to) (\w+)", text)]
         found = [item for words, item in extras.items() if words in text]
         found += ["to_state is utah"] * ("utah" in text)
         return tuple(f"find {{ {' & '.join(sorted(ends + found))} }}".split())

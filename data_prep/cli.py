@@ -96,13 +96,18 @@ def prepare_command(
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the augmentation and --train-size.")] = 1,
     force: Annotated[bool, option("Replace a prepared folder.", "--force")] = False,
+    for_tuning: Annotated[
+        str | None,
+        option("Leave out the test set, as `met tune` does. The value says how to make dev."),
+    ] = None,
     plugins: Plugins = None,
     own: Assignments = None,
     **given: Any,
 ) -> None:
     """Make a folder that fairseq-train takes, from a benchmark or your own files."""
     load_plugins(plugins)
-    values = {"benchmark": benchmark, "seed": seed, **given} | dict(assignments(own))
+    values = {"benchmark": benchmark, "seed": seed, "for_tuning": for_tuning, **given}
+    values |= dict(assignments(own))
     options = PrepareOptions.of(values, needs_test=False)
     with shown_progress() as progress:
         dataset = prepare(options, out, force, progress)

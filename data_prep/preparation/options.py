@@ -117,10 +117,8 @@ class PrepareOptions(Frozen):
         Annotated[int, Field(ge=1)] | None,
         _help(None, "Score only this many test examples, the same random ones in every run."),
     ] = None
-    for_tuning: Annotated[
-        Literal["usual", "template", "length", "mcd"] | None,
-        _help(None, "Leave out the test set, as `met tune` does. The value says how to make dev."),
-    ] = None
+    # It leaves out the test set, and says how to make dev.
+    for_tuning: Literal["usual", "template", "length", "mcd"] | None = None
     seed: int = 1
     # One augmenter's options, as NAME.OPTION.
     by_augmenter: dict[str, object] = Field(default_factory=dict)

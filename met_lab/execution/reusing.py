@@ -2,12 +2,14 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from data_prep.base.errors import InputError
+from data_prep.preparation.folder import PreparedFolder
 from met_lab.execution.stages import folders
+from met_lab.execution.stages.prepare import has_read_changed_files
 from met_lab.experiment.identity import Identity
 from met_lab.experiment.results import (
     RESULT,
@@ -25,9 +27,18 @@ def _key(spec: RunSpec, identity: Identity) -> str:
     return digest([spec.key, spec.data.key, spec.model.name, spec.method.name, spec.seed, theirs])
 
 
+def _outdated_data(out: Path) -> Iterator[str]:
+    """Yield the digest of each prepared folder for which a plugin read a file that has changed."""
+    for path in out.glob("data/*/"):
+        with suppress(InputError, OSError):
+            if has_read_changed_files(path):
+                yield digest(PreparedFolder(path).manifest.files)
+
+
 def _other_results(runs: Sequence[Run]) -> dict[str, Result]:
     """Return the newest result with each key, among those in the sweep that are not planned."""
     planned = {run.folder for run in runs}
+    outdated = set(_outdated_data(runs[0].out))
     found = {}
     for path in sorted(runs[0].out.glob(f"runs/*/seed*/{RESULT}"), key=os.path.getmtime):
         is_set_aside = path.parent.parent.name.startswith("earlier-")
@@ -35,7 +46,8 @@ def _other_results(runs: Sequence[Run]) -> dict[str, Result]:
             continue
         with suppress(InputError):
             result = read_result(path)
-            found[_key(result.spec, result.identity)] = result
+            if result.inputs.data not in outdated:
+                found[_key(result.spec, result.identity)] = result
     return found
 
 

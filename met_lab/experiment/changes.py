@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from data_prep.preparation.options import COLUMN_OPTIONS, SHARED_OPTIONS, SUBSET_FILES
-from met_lab.experiment.flags import Flags, Value, comparable, is_set
+from met_lab.experiment.flags import Flags, Value, comparable, value_of
 from met_lab.experiment.results import Result
 from met_lab.experiment.spec import Method, Model, RunSpec
 
@@ -31,15 +31,15 @@ class Change(NamedTuple):
 
 
 def _shown(value: Value) -> str:
-    if value is True:
-        return "on"
-    return str(value) if is_set(value) else "unset"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "unset" if value is None else str(value)
 
 
 def differing(ours: Flags, theirs: Flags, part: Part = "other") -> Iterator[Change]:
     """Yield a change for each name that has another value on the two sides."""
     for name in ours | theirs:
-        if comparable(ours.get(name)) != comparable(theirs.get(name)):
+        if value_of(name, ours) != value_of(name, theirs):
             yield Change(name, ours.get(name), theirs.get(name), part)
 
 
@@ -58,8 +58,6 @@ def _part_of_flag(flag: str, ours: RunSpec, theirs: RunSpec) -> Part:
 
 def _part_of_option(change: Change, ours: RunSpec, theirs: RunSpec) -> Part:
     on_one_side = set(ours.data.augmenters) ^ set(theirs.data.augmenters)
-    if change.name == "training pairs" and ours.data.train_size != theirs.data.train_size:
-        return "train size"
     if change.name.partition(".")[0] in on_one_side:
         return "augment"
     one_is_plain = not (ours.data.augmenters and theirs.data.augmenters)
@@ -128,8 +126,8 @@ def _as_prepared(result: Result) -> RunSpec:
     options = {k: v for k, v in data.options.items() if k not in (*settled, *_READING)}
     options |= {name: value for name, value in result.data_settings.items() if name != "seed"}
     options["select"] = result.conditions.get("select")
-    if not data.train_size:  # Else each seed has its own, and the size tells the rows apart.
-        options["training pairs"] = result.data_hashes.get("train", "")[:6]
+    hashes = result.data_hashes
+    options["training pairs"] = hashes.get("whole_train", hashes.get("train", ""))[:6]
     return result.spec.model_copy(update={"data": data.model_copy(update={"options": options})})
 
 
@@ -139,6 +137,10 @@ def changes_between_results(ours: Result, theirs: Result) -> list[Change]:
     changes = changes_between(*specs)
     for change in differing(provenance(ours), provenance(theirs)):
         changes.append(change._replace(part=_part_of_digest(change, *specs)))
+    augmenters = ours.spec.data.augmenters
+    made_by = [result.inputs.made_by[:6] or "unrecorded" for result in (ours, theirs)]
+    if augmenters and augmenters == theirs.spec.data.augmenters and made_by[0] != made_by[1]:
+        changes.append(Change("code or files of the augmenter", made_by[0], made_by[1]))
     return changes
 
 

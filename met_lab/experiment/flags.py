@@ -83,9 +83,19 @@ def comparable(value: object) -> float | str | None:
     return float(str(value)) if re.fullmatch(_NUMBER, str(value)) else str(value)
 
 
+def value_of(name: str, flags: Flags) -> float | str | None:
+    """Return a flag's value for comparing, or None if the command would not have it.
+
+    False removes a flag of fairseq, but it is a real value of an augmenter's NAME.OPTION.
+    """
+    value = flags.get(name)
+    return "off" if value is False and "." in name else comparable(value)
+
+
 def canonical(flags: Flags) -> list[tuple[str, float | str | None]]:
     """Return a list that is the same for all flags that make the same command."""
-    return [(flag, comparable(flags[flag])) for flag in sorted(flags) if is_set(flags[flag])]
+    values = [(flag, value_of(flag, flags)) for flag in sorted(flags)]
+    return [(flag, value) for flag, value in values if value is not None]
 
 
 def _is_an_axis(flag: str, value: str) -> bool:

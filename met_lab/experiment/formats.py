@@ -14,7 +14,7 @@ from data_prep.preparation.manifest import Augmentation, Manifest
 from data_prep.preparation.options import FILE_OPTIONS, SHARED_OPTIONS
 from data_prep.preparation.prepare import Standing, standing
 from met_lab.experiment.choices import BUILT_IN_METHODS, BUILT_IN_MODELS, new_method, new_model
-from met_lab.experiment.flags import Flags, as_value, comparable, is_set
+from met_lab.experiment.flags import Flags, as_value, canonical, comparable, is_set
 from met_lab.experiment.presets import general_flags
 from met_lab.experiment.spec import (
     BASELINE,
@@ -191,7 +191,7 @@ def _old_data(keys: PromisedKeys, asked: Flags, selection: str) -> DataSpec:
         name=keys.data,
         benchmark=str(benchmark) if benchmark else None,
         augment=str(asked["augment"]),
-        options={name: value for name, value in options.items() if is_set(value)},
+        options={name: options[name] for name, _ in canonical(options)},
     )
 
 

@@ -30,6 +30,12 @@ _BESIDE_THE_MODEL = (
     "met_plugin/command_line",
     "met_plugin/prediction.py",
 )
+# Among those, these do decide a checkpoint or an output.
+_DECIDING = (
+    "data_prep/base/matching.py",
+    "data_prep/preparation/judge.py",
+    "met_plugin/command_line/__init__.py",
+)
 
 
 def user_dir() -> Path:
@@ -166,6 +172,8 @@ def _digest_of_our_code(module: str, apart_from: tuple[str, ...] = ()) -> str:
     left_out = [root / name for name in ("met_lab/__init__.py", *apart_from)]
 
     def counts(file: Path) -> bool:
+        if file in [root / name for name in _DECIDING]:
+            return True
         # Once we are installed, `root` holds every other package too.
         return is_ours(file, root) and not any(map(file.is_relative_to, left_out))
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from data_prep.preparation.options import COLUMN_OPTIONS, SHARED_OPTIONS
 from met_lab.experiment.changes import BOOKKEEPING
-from met_lab.experiment.flags import Flags, as_label, comparable
+from met_lab.experiment.flags import Flags, as_label, value_of
 from met_lab.experiment.spec import BASELINE, NONE, RunSpec
 
 _MODELS = {
@@ -59,7 +59,7 @@ def with_size(name: str, train_size: int | None) -> str:
 def varying(settings: Sequence[Flags]) -> list[Flags]:
     """Return each of the mappings without the entries that all of them share."""
     names = {name for each in settings for name in each}
-    varied = {name for name in names if len({comparable(s.get(name)) for s in settings}) > 1}
+    varied = {name for name in names if len({value_of(name, each) for each in settings}) > 1}
     return [{name: each[name] for name in each if name in varied} for each in settings]
 
 

@@ -142,12 +142,15 @@ def new_result(
     parts.update(notices=notices, warnings=[notice.text for notice in notices])
     if spec.data.is_private:
         parts["edits"] = []  # They quote parts of the references.
+    hashes = manifest.hashes | {"prepared_files": digest(manifest.files)}
+    if spec.data.train_size:  # Its `train` is only this seed's subset.
+        hashes["whole_train"] = manifest.whole_train
     result = Result(
         **parts,
         spec=spec,
         folder=folder,
         data_settings=keys.options.data_settings(),
-        data_hashes=manifest.hashes | {"prepared_files": digest(manifest.files)},
+        data_hashes=hashes,
         training_pairs=manifest.counts["unaugmented_train"],
         **formats.track_and_caveats(manifest),
         rows_correct=_packed(score.predictions()),

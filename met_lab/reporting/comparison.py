@@ -15,6 +15,7 @@ from data_prep.metrics import EXACT_MATCH
 from met_lab.experiment.changes import changes_between_results, differing
 from met_lab.experiment.results import Result
 from met_lab.reporting import statistics
+from met_lab.reporting.differences import held_out_templates
 from met_lab.scoring.predictions import Prediction
 from met_lab.scoring.score import Score
 
@@ -120,8 +121,7 @@ def compare_scores(score_a: Score, score_b: Score) -> Comparison:
         if any(totals)
     ]
     right_a, right_b = [row.correct for row in a], [row.correct for row in b]
-    templates = score_b.template_numbers() if score_b.templates_held_out else None
-    test = statistics.over_examples(right_b, right_a, templates)
+    test = statistics.over_examples(right_b, right_a, held_out_templates(score_b, score_a))
     assert test.interval
     gained = sum(row.gained for row in changes)
     return Comparison(

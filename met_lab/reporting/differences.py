@@ -8,11 +8,13 @@ import numpy as np
 
 from data_prep.base.errors import choose
 from data_prep.metrics import EXACT_MATCH
-from met_lab.experiment.changes import Change, Part, changes_between_results
+from met_lab.experiment.changes import Change, Part, changes_between_results, differing
+from met_lab.experiment.results import AVERAGED
 from met_lab.experiment.spec import BASELINE, NONE
 from met_lab.reporting import statistics
 from met_lab.reporting.rows import Row, Section, data_version, find_rows
 from met_lab.reporting.statistics import Test
+from met_lab.scoring.score import Score
 
 # Of the parts in which two rows differ, the first of these is under test.
 _PARTS: tuple[Part, ...] = ("decoder", "method", "augment", "model", "train size")
@@ -28,7 +30,6 @@ class Difference:
     # Every other way in which the two rows differ.
     others: list[Change]
     mean: float
-    is_paired: bool
     test: Test | None
     # Whether the recipe declared this comparison before it ran.
     is_declared: bool
@@ -53,11 +54,14 @@ def _split_changes(row: Row, baseline: Row) -> tuple[list[str], list[Change]]:
     # A value that each row's own search chose is a part of its tuning.
     tuned = row.spec.tuned.keys() & baseline.spec.tuned.keys()
     changes = _apart_from(tuned, changes_between_results(row.first, baseline.first))
-    differing = {change.name for change in changes}
+    if row.metric == AVERAGED:
+        flags = differing(row.spec.hyperparameters, baseline.spec.hyperparameters)
+        changes += [change for change in flags if change.name.startswith("--ema-")]
+    changed = {change.name for change in changes}
     if row.spec.model_id != baseline.spec.model_id:
-        differing.add("model")
+        changed.add("model")
     for part in _PARTS:
-        if part in differing:
+        if part in changed:
             return [part], [change for change in changes if change.part != part]
     options = [name for name in row.options if name not in baseline.options]
     return options, _apart_from(options, changes)
@@ -119,16 +123,20 @@ def _is_declared(row: Row, baseline: Row) -> bool:
     return baseline is not row and all(run.declared.baseline == key for run in row.runs.values())
 
 
+def held_out_templates(*scores: Score) -> list[int] | None:
+    """Return each example's template, if any of these scores knows that training lacks them."""
+    known = (score for score in scores if score.templates and score.templates_held_out)
+    return next((score.template_numbers() for score in known), None)
+
+
 def _test_over_examples(row: Row, baseline: Row) -> Test | None:
     ours, theirs = row.first.correctness(), baseline.first.correctness()
-    if row.metric != row.first.metric or not ours or not theirs:
+    if not (ours and theirs and row.metric == row.first.metric == baseline.first.metric):
         return None
     counted = [100 * sum(each) / len(each) for each in (ours, theirs)]
     if row.metric != EXACT_MATCH and not np.allclose(counted, [row.mean, baseline.mean]):
         return None  # The metric gives partial marks.
-    held_out = [run for run in (row.first, baseline.first) if run.templates_held_out]
-    templates = held_out[0].template_numbers() if held_out else None
-    return statistics.over_examples(ours, theirs, templates)
+    return statistics.over_examples(ours, theirs, held_out_templates(row.first, baseline.first))
 
 
 def difference(row: Row, baseline: Row) -> Difference:
@@ -150,7 +158,6 @@ def difference(row: Row, baseline: Row) -> Difference:
         under_test=under_test,
         others=others,
         mean=row.mean - baseline.mean,
-        is_paired=is_paired,
         test=test,
         is_declared=_is_declared(row, baseline),
     )

@@ -8,12 +8,12 @@ from data_prep.base.errors import choose
 from met_lab.experiment.names import with_size
 from met_lab.experiment.yaml_files import read_yaml
 from met_lab.reporting.differences import Difference, differences_in
-from met_lab.reporting.finding import find_runs
+from met_lab.reporting.discovery import find_runs
 from met_lab.reporting.rows import Row, Section, find_rows, sections_of
 from met_lab.reporting.wording import data_name
 
 # For the metrics that begin so, less is better.
-_ERROR_RATES = ("errors.", "repeats_")
+_COSTS = ("errors.", "error_kinds.", "repeats_", "time.", "audit.")
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Findings:
 
 
 def best_score(scores: Iterable[float], metric: str) -> float:
-    return min(scores) if metric.startswith(_ERROR_RATES) else max(scores)
+    return min(scores) if metric.startswith(_COSTS) else max(scores)
 
 
 def read_labels(path: Path) -> dict[str, str]:

@@ -11,7 +11,7 @@ from met_lab.experiment.changes import Change
 from met_lab.experiment.flags import as_label
 from met_lab.experiment.spec import BASELINE, EXTERNAL
 from met_lab.reporting.differences import Difference
-from met_lab.reporting.finding import why_lacking
+from met_lab.reporting.discovery import why_lacking
 from met_lab.reporting.findings import Findings
 from met_lab.reporting.published import departure
 from met_lab.reporting.rows import Row
@@ -237,6 +237,9 @@ def brief_notes(findings: Findings, names: Mapping[Row, str]) -> Iterator[str]:
             if notice.weight == "changes the reading":
                 weighty[kind][row] = notice.text
     for texts in weighty.values():
-        # What follows a semicolon is advice to the user.
-        finding, _, _ = next(iter(texts.values())).partition("; ")
-        yield f"For {who(texts)}, {finding}."
+        first = next(iter(texts.values()))
+        finding, _, _advice = first.partition("; ")
+        same = [row for row, text in texts.items() if text == first]
+        others = [row for row in texts if row not in same]
+        likewise = f", and likewise for {who(others)}" if others else ""
+        yield f"For {who(same)}, {finding}{likewise}."

@@ -9,6 +9,7 @@ from met_lab.reporting.differences import Difference
 from met_lab.reporting.findings import Findings, best_score
 from met_lab.reporting.notes import brief_notes, full_notes
 from met_lab.reporting.rows import Row
+from met_lab.reporting.statistics import LEVEL
 from met_lab.reporting.tables import TRACK_HEADINGS, Notes, Table, last_text, with_tracks
 from met_lab.reporting.wording import capitalized, listed, metric_name, score_text, seed_count
 
@@ -52,10 +53,10 @@ def _best_cells(grid: list[list[str]], metric: str) -> dict[tuple[int, int], str
     """Return the best mean of each column that has several, by its place."""
     bold = {}
     for x in range(1, len(grid[0])):
-        cells = {y: line[x] for y, line in enumerate(grid) if y and len(line) > 1 and line[x]}
+        cells = {y: line[x] for y, line in enumerate(grid[1:], 1) if len(line) > 1 and line[x]}
         means = {y: cell.rstrip(_SIGNIFICANT).split()[0] for y, cell in cells.items()}
         if len(means) > 1:
-            best = best_score([float(mean) for mean in means.values()], metric)
+            best = best_score(map(float, means.values()), metric)
             bold |= {(y, x): mean for y, mean in means.items() if float(mean) == best}
     return bold
 
@@ -78,8 +79,6 @@ def _baselines(judged: Mapping[Row, Difference], findings: Findings) -> str:
     }
     ((usual, _),) = Counter(baseline for _, baseline in pairs).most_common(1)
     exceptions = [f"{name} with {baseline}" for name, baseline in pairs if baseline != usual]
-    if len(exceptions) > 2:
-        return "Each row is compared with the row that lacks only its last change."
     if exceptions:
         return f"Rows are compared with {usual}, but {listed(exceptions)}."
     return f"Rows are compared with {usual}."
@@ -96,9 +95,11 @@ def _significance(findings: Findings) -> Iterator[str]:
     yield _baselines(judged, findings)
     names = [each.test.name for each in judged.values() if each.test]
     tests = listed(f"{name}-test" if name.endswith(" t") else name for name in names)
-    method = f"{tests}, p < 0.05 with Holm's correction"
+    method = f"{tests}, p < {LEVEL} with Holm's correction"
     if all(each.is_declared for each in judged.values()):
         method += " over the comparisons declared in advance"
+    elif len(findings.sections) > 1:
+        method += " in each column"
     if any(each.is_significant for each in judged.values()):
         yield f"{_SIGNIFICANT} marks a significant difference ({method})."
     else:

@@ -18,7 +18,7 @@ from met_lab.experiment.choices import BUILT_IN_METHODS
 from met_lab.experiment.flags import Flags, as_label
 from met_lab.experiment.results import RESULT, Result
 from met_lab.experiment.spec import EXTERNAL, NONE, RunSpec, digest
-from met_lab.reporting.finding import why_lacking
+from met_lab.reporting.discovery import why_lacking
 
 # They say which examples are scored, and so belong to the section.
 _OF_THE_TEST_SET = ("test_sample", "metric", *SUBSET_FILES, *COLUMN_OPTIONS)

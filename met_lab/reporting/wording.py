@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from data_prep.benchmarks import BENCHMARKS
 from met_lab.reporting.rows import Row
+from met_lab.reporting.statistics import LEVEL
 
 _BENCHMARKS = {
     name.lower(): name for name in ("SCAN", "COGS", "ReCOGS", "SLOG", "GeoQuery", "ATIS", "Scholar")
@@ -55,7 +56,7 @@ def p_text(p: float | None) -> str:
     if p < 0.001:
         return "< 0.001"
     # Rounding must not make a significant p look like 0.05.
-    return f"{min(p, 0.049) if p < 0.05 else p:.3f}"
+    return f"{min(p, 0.049) if p < LEVEL else p:.3f}"
 
 
 def p_clause(p: float) -> str:

@@ -6,14 +6,12 @@ from typing import Any
 from fairseq import utils
 from fairseq.sequence_generator import SequenceGenerator
 
+from data_prep.base.matching import hopeless_length
 from data_prep.preparation.folder import SOURCE, PreparedFolder
 from met_plugin.criterions.batch import Batch, Scorer, unwrapped
 from met_plugin.criterions.consistency import check_passes_differ, twice
 from met_plugin.tasks.validation import Sample, written
 from met_torch.consistency import jensen_shannon
-
-# An output that is so much longer than its batch's longest reference has lost its way.
-_LONGER, _SPARE_TOKENS = 2, 10
 
 
 def consistency(model: Any, sample: Sample, pad: int) -> float:
@@ -33,12 +31,14 @@ class OwnMetric:
     def __init__(self, task: Any, folder: PreparedFolder, subset: str) -> None:
         from data_prep.preparation.judge import Judge
 
-        self._task, self._judge = task, Judge(folder)
+        self._task, self._subset = task, subset
+        self._judge = Judge(folder)
         sides = folder.lines(subset, SOURCE), folder.references(subset)
         self._sources, self._references = ([tuple(row.split()) for row in side] for side in sides)
 
     def __call__(self, model: Any, sample: Sample) -> float:
-        model, longest = unwrapped(model), _LONGER * sample["target"].size(1) + _SPARE_TOKENS
+        model = unwrapped(model)
+        longest = hopeless_length(int(self._task.dataset(self._subset).tgt_sizes.max()))
         dictionary = self._task.target_dictionary
         generator = SequenceGenerator([model], dictionary, beam_size=1, max_len_b=longest)
         total = 0.0

@@ -11,7 +11,7 @@ import met_plugin
 from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment.results import read_result
 from met_lab.reporting.differences import differences_in
-from met_lab.reporting.finding import find_runs
+from met_lab.reporting.discovery import find_runs
 from met_lab.reporting.report import FORMATS
 from met_lab.reporting.rows import sections_of
 from tests.end_to_end.training import trained_weights

@@ -18,7 +18,7 @@ from met_lab.experiment.choices import METHODS, MODELS
 from met_lab.experiment.flags import for_decoding
 from met_lab.experiment.presets import shipped
 from met_lab.reporting.differences import differences_in
-from met_lab.reporting.finding import find_runs
+from met_lab.reporting.discovery import find_runs
 from met_lab.reporting.report import FORMATS
 from met_lab.reporting.rows import sections_of
 from tests.helpers import FORMAT_1, FORMAT_2, FORMAT_3, SOME_RESULTS, planned

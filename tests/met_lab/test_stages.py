@@ -10,10 +10,11 @@ import met_lab
 from data_prep.base import storage
 from data_prep.benchmarks import BENCHMARKS
 from data_prep.preparation import prepare as preparing
-from met_lab.execution import overview, pipeline, programs
+from met_lab.execution import overview, pipeline, programs, reusing
 from met_lab.execution.checking import Check
 from met_lab.execution.stages import prepare
 from met_lab.execution.worker import Worker
+from met_lab.experiment.changes import changes_between
 from met_lab.experiment.formats import PromisedKeys
 from met_lab.experiment.spec import RunSpec
 from met_lab.reporting.differences import difference
@@ -95,6 +96,45 @@ def test_a_changed_field_is_named_and_only_the_stages_from_there_run_again(
         before = after
     run()
     assert stages_run == []
+
+
+def test_an_augmenters_option_that_is_turned_off_makes_another_row():
+    asked = {"model": "lstm", "augment": "spans", **FILES}
+    (usual,) = planned(**asked)
+    (unchecked,) = planned(set={"spans.checked": False}, **asked)
+    assert usual.data_folder != unchecked.data_folder and usual.folder != unchecked.folder
+    assert list(map(str, changes_between(unchecked.spec, usual.spec))) == [
+        "spans.checked off vs unset"
+    ]
+    both = planned(set={"spans.checked": [None, False]}, **asked)
+    assert [run.name for run in both] == ["LSTM + spans", "LSTM + spans (spans.checked off)"]
+
+
+def test_another_training_file_is_named_although_each_seed_has_its_own_subset(stages_run, tmp_path):
+    shorter = tmp_path / "train.tsv"
+    shorter.write_text("".join(FILES["train"].read_text().splitlines(keepends=True)[:-1]))
+    asked = {"model": "lstm", "train_size": 40, "flags": "--max-update 3", "out": tmp_path / "o"}
+    met_lab.run(**asked, **FILES)
+    met_lab.run(**asked, **FILES | {"train": shorter}, method="met")
+    assert "training pairs" in met_lab.report(tmp_path / "o").rows[1]["also_differs"]
+
+
+def test_reuse_and_reports_notice_an_edit_of_what_an_augmenter_reads(lab, tmp_path):
+    def stored_for_reuse():
+        return len(reusing._other_results(planned(out=lab.out, model="lstm", **FILES)))
+
+    word, plugin = tmp_path / "word.txt", tmp_path / "mine.py"
+    plugin.write_text(
+        "import met_lab\n"
+        f"met_lab.augmenter('mine')(lambda pairs, rng: [(open({str(word)!r}).read(), 'X')])"
+    )
+    word.write_text("first")
+    lab.run("--augment mine --plugin", plugin)
+    assert stored_for_reuse() == 1
+    word.write_text("second")
+    assert stored_for_reuse() == 0
+    lab.run("--augment mine --method met --plugin", plugin)
+    assert "files of the augmenter" in met_lab.report(lab.out).rows[1]["also_differs"]
 
 
 def test_the_changes_cover_every_field_of_a_spec():

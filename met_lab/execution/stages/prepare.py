@@ -21,7 +21,7 @@ def prepare(run: Run, worker: Worker) -> Manifest:
     """Make the run's prepared folder, unless it is there already."""
     folder = run.data_folder
     with worker.holding(folder.with_suffix(".lock")):
-        if folder.exists() and _has_read_changed_files(folder):
+        if folder.exists() and has_read_changed_files(folder):
             folder.rename(folder.with_name(f"earlier-{folder.name}-{time.time_ns()}"))
         if not folder.exists():
             run.check_unchanged()
@@ -29,7 +29,7 @@ def prepare(run: Run, worker: Worker) -> Manifest:
     return PreparedFolder(folder).manifest
 
 
-def _has_read_changed_files(folder: Path) -> bool:
+def has_read_changed_files(folder: Path) -> bool:
     opened = PreparedFolder(folder).manifest.opened
     return any(users_files.has_changed(*each) for each in opened.items())
 

@@ -12,9 +12,10 @@ def audit_leaks(
     original: Sequence[Pair], augmented: Sequence[Pair], test: Sequence[Pair], classes: Classes
 ) -> dict[str, int]:
     """Count the test inputs that training has, and the further ones that a negative can reach."""
-    unaugmented = {pair.source for pair in original}
+    unaugmented = {_unpunctuated(pair.source) for pair in original}
     trained = {pair.source for pair in augmented}
-    unseen = [pair.source for pair in test if pair.source not in trained]
+    seen = set(map(_unpunctuated, trained))
+    unseen = [pair.source for pair in test if _unpunctuated(pair.source) not in seen]
     test_words = source_words(test)
     # A source with two words foreign to the test set is more than one edit from all of it.
     close = [source for source in trained if sum(word not in test_words for word in source) < 2]
@@ -33,11 +34,16 @@ def audit_leaks(
         by_any_edit += substituted or bool(resized)
     return {
         "test_rows": len(test),
-        "in_unaugmented_training": sum(pair.source in unaugmented for pair in test),
+        "in_unaugmented_training": sum(_unpunctuated(p.source) in unaugmented for p in test),
         "in_training": len(test) - len(unseen),
         "reachable_by_substitution": by_substitution,
         "reachable_by_any_edit": by_any_edit,
     }
+
+
+def _unpunctuated(source: Sentence) -> Sentence:
+    """Drop the marks that end a word, since an augmenter moves `carrot,` to where `carrot.` was."""
+    return tuple(word.rstrip(".,;:!?") or word for word in source)
 
 
 class _Edits(NamedTuple):

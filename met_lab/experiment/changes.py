@@ -108,6 +108,7 @@ def changes_between(ours: RunSpec, theirs: RunSpec) -> list[Change]:
 def provenance(result: Result) -> Flags:
     """Return short digests of the code and the files behind a result, by the names of changes."""
     identity = result.identity
+    dev = result.data_hashes.get("valid", "") if result.has_dev_set else ""
     return {
         "code": identity.code[:6] or "unrecorded",
         **{f"code of {k}": v[:6] for k, v in identity.plugins.items() if k != "data"},
@@ -115,7 +116,7 @@ def provenance(result: Result) -> Flags:
         "code of decoding": identity.decoding[:6] or None,
         "revision": result.inputs.revision[:7] or None,
         "files that a plugin opened": result.inputs.opened[:6] or None,
-        "dev examples": result.data_hashes.get("valid", "")[:6] or None,
+        "dev examples": dev[:6] or None,
     }
 
 

@@ -12,6 +12,7 @@ from data_prep.base import storage
 from data_prep.base.errors import InputError
 from data_prep.base.notices import Notice
 from data_prep.base.validation import Frozen
+from data_prep.preparation.corpus import LAST_CHECKPOINT
 from data_prep.preparation.folder import PreparedFolder
 from met_lab.experiment import formats
 from met_lab.experiment.flags import Flags
@@ -113,6 +114,11 @@ class Result(Score, Record, PromisedKeys):
     def outputs_folder(self) -> Path:
         """The folder that holds its outputs and predictions."""
         return private_folder(self.private_outputs) if self.private_outputs else self.folder
+
+    @property
+    def has_dev_set(self) -> bool:
+        """Without one, `valid` and the dev curves are of some training pairs."""
+        return self.conditions.get("select") not in (LAST_CHECKPOINT, "none")
 
     def predictions(self) -> list[Prediction]:
         return list(read_predictions(self.outputs_folder / PREDICTIONS))

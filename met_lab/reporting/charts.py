@@ -19,7 +19,9 @@ from met_lab.reporting.paper import scores_title
 from met_lab.reporting.rows import Row, Section
 from met_lab.reporting.wording import capitalized, listed, metric_name, seed_count
 
-_WIDTH, _MOST_GROUPS = 3.3, 40
+# In inches. The tallest axes leave room on a page for a legend and a caption.
+_WIDTH, _TALLEST = 3.3, 7.0
+_MOST_GROUPS = 40
 # Okabe and Ito's colours, dark and light in turn. Each row has a pattern too, for greyscale.
 _COLOURS = "#000000", "#E69F00", "#0072B2", "#CC79A7", "#009E73", "#56B4E9", "#D55E00"
 _MARKERS, _LINES = "os^Dv<>PX", ("-", "--", "-.", ":")
@@ -35,7 +37,8 @@ class _Canvas:
 
     def __init__(self, findings: Findings, heights: Sequence[float], names: Sequence[str]) -> None:
         self._findings = findings
-        self._names = findings.in_order(names)
+        # Not in the labels' order, so that a system looks the same in every figure of a paper.
+        self._names = list(dict.fromkeys(names))
         self.legend: dict[str, Artist] = {}
         self.figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
         grid = self.figure.subplots(len(heights), squeeze=False, height_ratios=heights)
@@ -50,7 +53,7 @@ class _Canvas:
             axes.set_title(_wrapped(self._findings.title(section), 30))
 
     def add_legend(self) -> None:
-        names = [name for name in self._names if name in self.legend]
+        names = self._findings.in_order(self.legend)
         labels = [_wrapped(name, 44) for name in names]
         columns = 2 if max(map(len, labels)) <= 20 else 1
         lines = sum(1 + label.count("\n") for label in labels)
@@ -108,6 +111,13 @@ def _scores(findings: Findings, _: str | None) -> _Canvas:
     return canvas
 
 
+def _curve_label(section: Section, curve: str) -> str:
+    """Name a curve. Without a dev set, fairseq validates on some of the training pairs."""
+    if curve.startswith("dev_") and not all(row.first.has_dev_set for row in section.rows):
+        return f"{capitalized(metric_name(curve.removeprefix('dev_')))} on training pairs"
+    return _CURVES.get(curve, curve)
+
+
 def _drawn_curves(findings: Findings, shown: str | None) -> list[tuple[Section, str]]:
     """Return the curve that `shown` names, or else the dev score, the losses and a user's own."""
     known = []
@@ -145,13 +155,24 @@ def _draw_curve(canvas: _Canvas, axes: Axes, row: Row, name: str, curve: str) ->
     )
 
 
+def _shares_its_training(row: Row, section: Section) -> bool:
+    """Return whether an earlier row decodes the same weights, and so has the same curves."""
+    earlier = section.rows[: section.rows.index(row)]
+    return any(
+        other.spec.training_key == row.spec.training_key
+        and other.spec.decoding != row.spec.decoding
+        for other in earlier
+    )
+
+
 def _curves(findings: Findings, shown: str | None) -> _Canvas:
     drawn = _drawn_curves(findings, shown)
     canvas = _Canvas(findings, [1.5] * len(drawn), _all_names(findings))
     for axes, (section, curve) in zip(canvas.axes, drawn, strict=True):
         for row, name in _named_rows(section, findings):
-            _draw_curve(canvas, axes, row, name, curve)
-        axes.set(xlabel="Updates", ylabel=_wrapped(_CURVES.get(curve, curve), 24))
+            if not _shares_its_training(row, section):
+                _draw_curve(canvas, axes, row, name, curve)
+        axes.set(xlabel="Updates", ylabel=_wrapped(_curve_label(section, curve), 20))
         if curve.endswith("loss") and 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
@@ -167,12 +188,14 @@ def _curves(findings: Findings, shown: str | None) -> _Canvas:
 
 
 def groupings(section: Section) -> list[str]:
-    return [name for name in _GROUPINGS if any(name in row.first.by for row in section.rows)]
+    """Return the ways in which the test examples fall into several groups."""
+    scores = [row.first.by for row in section.rows]
+    return [name for name in _GROUPINGS if any(len(by.get(name, ())) > 1 for by in scores)]
 
 
 def _groups(section: Section, shown: str | None) -> tuple[str, dict[str, int]]:
     """Return the grouping that `shown` names or else the first, and its largest groups' sizes."""
-    grouping = shown.removeprefix("by.") if shown else groupings(section)[0]
+    grouping = shown.removeprefix("by.") if shown else [*groupings(section), "length"][0]
     for row in section.rows:
         if tallies := row.first.by.get(grouping):
             largest = sorted(tallies, key=lambda name: -tallies[name].total)[:_MOST_GROUPS]
@@ -185,6 +208,7 @@ def _cases(findings: Findings, shown: str | None) -> _Canvas:
     """Draw a bar for each row's mean score on each group of examples."""
     drawn = [(section, *_groups(section, shown)) for section in _sections(findings)]
     heights = [0.5 + len(groups) * max(0.27, 0.06 + 0.08 * len(s.rows)) for s, _, groups in drawn]
+    heights = [min(height, _TALLEST) for height in heights]
     canvas = _Canvas(findings, heights, _all_names(findings))
     for axes, (section, grouping, groups) in zip(canvas.axes, drawn, strict=True):
         thickness = 0.8 / len(section.rows)
@@ -262,9 +286,7 @@ def described(kind: str, findings: Findings, shown: str | None) -> tuple[str, st
     title, seeds = scores_title(findings), seed_count(findings.rows)
     has_spread = any(row.std is not None for row in findings.rows)
     if kind == "curves":
-        curves = listed(
-            _CURVES.get(name, name).lower() for _, name in _drawn_curves(findings, shown)
-        )
+        curves = listed(_curve_label(*each).lower() for each in _drawn_curves(findings, shown))
         data = listed(map(findings.title, findings.sections))
         title = f"{capitalized(curves)} during training on {data}"
         legend = f"Lines are means over {seeds}, and bands run from the lowest seed to the highest."

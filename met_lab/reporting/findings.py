@@ -1,10 +1,13 @@
 """All that a report found, under the names that the user chose."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from data_prep.base.errors import choose
+from data_prep.benchmarks import BENCHMARKS
 from met_lab.experiment.names import with_size
 from met_lab.experiment.yaml_files import read_yaml
 from met_lab.reporting.differences import Difference, differences_in
@@ -60,13 +63,20 @@ def _labelled(sections: list[Section], labels: Mapping[str, str]) -> dict[Row | 
     found: dict[Row | str, str] = {}
     known = [row.name_without_size for section in sections for row in section.rows]
     known += [section.data for section in sections]
+    unknown = []
     for name, label in labels.items():
         rows = find_rows(sections, name)
-        if not rows:
-            choose("row or data", name, dict.fromkeys(known))
         found[name] = label
         for row in rows:
             found[row] = label
+        if not rows and name not in (*known, *BENCHMARKS):
+            unknown.append(name)
+    # One file may serve every table of a paper, so a name is refused only if it looks misspelt.
+    unlabelled = [row.name for section in sections for row in section.rows if row not in found]
+    for name in unknown:
+        if len(unknown) == len(labels) or get_close_matches(name, unlabelled, cutoff=0.85):
+            choose("row or data", name, dict.fromkeys(known))
+        print(f"note: no row here is called {name!r}, so its label is unused", file=sys.stderr)
     return found
 
 

@@ -34,7 +34,7 @@ def _escaped(text: str) -> str:
 def _cell(text: str) -> str:
     signed = re.sub(r"(^|[ }])-(?=\d)", r"\1$-$", _escaped(text))
     # A dagger takes no room, so that the digits of a column stay in line.
-    return re.sub(r"\$\^\\dagger\$$", r"\\rlap{\g<0>}", signed)
+    return re.sub(r" (?=\(\d)", r"\\enspace", signed).replace(_ESCAPES["†"], r"\rlap{$^\dagger$}")
 
 
 def check_label(label: str) -> None:
@@ -59,7 +59,8 @@ def _pages(table: Table) -> Iterator[tuple[list[str], list[list[str]]]]:
 
 
 def _tabular(headings: list[str], lines: list[list[str]]) -> Iterator[str]:
-    names = "ll" if headings[0] == r"\#" else "l"
+    is_detailed = headings[0] == r"\#"
+    names, absent = ("ll", "") if is_detailed else ("l", "--")
     yield rf"\begin{{tabular}}{{{names.ljust(len(headings), 'r')}}}"
     yield r"\toprule"
     yield " & ".join(headings) + r" \\"
@@ -69,7 +70,7 @@ def _tabular(headings: list[str], lines: list[list[str]]) -> Iterator[str]:
         if len(line) == 1:
             yield rf"\multicolumn{{{len(headings)}}}{{l}}{{\emph{{{line[0]}}}}} \\"
         else:
-            yield " & ".join(line) + r" \\"
+            yield " & ".join(cell or absent for cell in line) + r" \\"
     yield r"\bottomrule"
     yield r"\end{tabular}"
 

@@ -125,7 +125,7 @@ def _share_right(row: Row) -> np.ndarray | None:
 
 
 def one_template(row: Row, difference: Difference) -> str | None:
-    """Say so if one template gives more than half of a row's gain."""
+    """Say so if one template gives over half of a row's gain, which is smaller by template."""
     templates = row.first.template_numbers()
     if not templates or row.metric != row.first.metric or difference.mean <= 0:
         return None
@@ -137,6 +137,8 @@ def one_template(row: Row, difference: Difference) -> str | None:
     if sizes[top] == 1 or not 0 < gains.sum() < 2 * gains[top]:
         return None
     by_template = 100 * fmean(gains[sizes > 0] / sizes[sizes > 0])
+    if by_template >= difference.mean:
+        return None
     return (
         f"most of the gain comes from one template, which has {sizes[top]:,} of the "
         f"{len(templates):,} test examples; by template, the gain is {by_template:+.1f}"
@@ -189,7 +191,8 @@ def _some_of(names: Iterable[str], most: int, noun: str) -> str:
 
 def _in_words(changes: Sequence[Change]) -> str:
     """Name the settings that differ. A lone number is given too."""
-    changed = [change.name for change in changes]
+    # A model's own flags are no further differences.
+    changed = [change.name if change.part == "other" else change.part for change in changes]
     words = [word for name, word in _SETTINGS.items() if name in changed]
     for name in changed:
         if name not in _SETTINGS:
@@ -216,8 +219,11 @@ def brief_notes(findings: Findings, names: Mapping[Row, str]) -> Iterator[str]:
 
     shares = {row: percent_of_test(count, row) for row in names if (count := leaks(row)[0])}
     if shares:
-        most = max(shares.values())
-        yield f"For {who(shares)}, training holds up to {most:.3g}% of the test inputs."
+        worst = max(shares, key=shares.__getitem__)
+        text = f"Training holds {shares.pop(worst):.3g}% of the test inputs for {names[worst]}"
+        if shares:
+            text += f", and up to {max(shares.values()):.3g}% for {who(shares)}"
+        yield f"{text}."
     if unaudited := [row for row in names if row.is_unaudited]:
         yield f"The training data of {who(unaudited)} is unknown."
     if lacking := [row for row in names if row.lacking]:

@@ -31,9 +31,7 @@ def _figures(section: Section, findings: Findings) -> Iterator[tuple[str, str]]:
         wanted.append(("sizes", None))
     if any(row.first.curves for row in section.rows):
         wanted.append(("curves", None))
-    for name in charts.groupings(section):
-        if any(len(row.first.by.get(name, ())) > 1 for row in section.rows):
-            wanted.append(("cases", name))
+    wanted += [("cases", name) for name in charts.groupings(section)]
     for kind, shown in wanted:
         caption = ". ".join(charts.described(kind, alone, shown))
         # An image, not inline SVG, so that no label can become markup.

@@ -80,7 +80,7 @@ def _baselines(judged: Mapping[Row, Difference], findings: Findings) -> str:
     ((usual, _),) = Counter(baseline for _, baseline in pairs).most_common(1)
     exceptions = [f"{name} with {baseline}" for name, baseline in pairs if baseline != usual]
     if exceptions:
-        return f"Rows are compared with {usual}, but {listed(exceptions)}."
+        return f"Rows are compared with {usual}, except that we compare {listed(exceptions)}."
     return f"Rows are compared with {usual}."
 
 
@@ -95,7 +95,7 @@ def _significance(findings: Findings) -> Iterator[str]:
     yield _baselines(judged, findings)
     names = [each.test.name for each in judged.values() if each.test]
     tests = listed(f"{name}-test" if name.endswith(" t") else name for name in names)
-    method = f"{tests}, p < {LEVEL} with Holm's correction"
+    method = f"{tests}, at the {LEVEL:.0%} level with Holm's correction"
     if all(each.is_declared for each in judged.values()):
         method += " over the comparisons declared in advance"
     elif len(findings.sections) > 1:

@@ -142,7 +142,8 @@ def _metric_value(result: Result, metric: str) -> float:
             value = value.get(key) if isinstance(value, dict) else getattr(value, key, None)
         value = getattr(value, "exact_match", value)
     if metric == "seed" or not isinstance(value, int | float):
-        raise InputError(f"{result.folder / RESULT} has no number called {metric!r}")
+        run = f"{result.folder / RESULT}, a run on {result.spec.data.name},"
+        raise InputError(f"{run} has no number called {metric!r}")
     return value
 
 

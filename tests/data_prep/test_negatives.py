@@ -50,6 +50,13 @@ def test_insertion_and_deletion():
     assert by_the_papers_rule("a", "insert,delete").keys() == inserted
 
 
+def test_other_punctuation_does_not_hide_a_leak():
+    given, added = [Pair.of("boil the egg.", "E")], [Pair.of("boil the carrot,", "C")]
+    test = [Pair.of("boil the carrot.", "C"), Pair.of("boil the leek.", "L")]
+    audit = audit_leaks(given, given + added, test, {})
+    assert (audit["in_unaugmented_training"], audit["in_training"]) == (0, 1)
+
+
 def test_the_audit_counts_what_the_papers_rule_reaches():
     train = [Pair.of("a of b", "Y"), Pair.of("c", "Y")]
     sources = [words for n in range(1, 5) for words in product([*CLASSES, "new"], repeat=n)]

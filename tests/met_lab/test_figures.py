@@ -58,7 +58,7 @@ def test_a_figure_holds_no_sentence_and_its_caption_is_printed_and_saved(tmp_pat
     printed = run(f"met report --figure {figure} --out", tmp_path / "a.pdf", tmp_path).stdout
     assert printed == (tmp_path / "a.caption.txt").read_text()
     assert "3 seeds" in printed and "were cut" not in printed
-    assert r"37\% of the test inputs.}" in (tmp_path / "a.caption.tex").read_text()
+    assert r"37\% of the test inputs for LSTM.}" in (tmp_path / "a.caption.tex").read_text()
 
 
 def test_sizes_has_a_line_for_each_system(lab):
@@ -66,6 +66,14 @@ def test_sizes_has_a_line_for_each_system(lab):
     report = met_lab.report(lab.out, figure="sizes", labels={"LSTM + MET": "Ours"})
     assert {"LSTM", "Ours", "10", "Training pairs"} <= set(texts(report))
     assert "Ours (10 pairs)" in str(met_lab.report(lab.out, labels={"LSTM + MET": "Ours"}))
+
+
+def test_without_a_dev_set_a_size_is_one_row_and_no_curve_is_called_dev(lab):
+    lab.run("--dev-fraction 0 --train-size 10 --seeds 2 --decoder none,balanced")
+    assert [row["n"] for row in met_lab.report(lab.out).rows] == [2, 2]
+    report = met_lab.report(lab.out, figure="curves")
+    assert "on training pairs" in report.caption and "dev" not in report.caption.lower()
+    assert not [text for text in texts(report) if "balanced" in text]
 
 
 def test_sizes_needs_several(runs):

@@ -40,6 +40,14 @@ def test_labels_rename_and_order_by_plain_names_or_the_last_releases(two_data_se
     ]
 
 
+def test_one_file_of_labels_serves_a_whole_paper(two_data_sets, capsys):
+    labels = {"LSTM": "Plain", "T5 + spans": "T5", "cogs": "C"}
+    assert grid(two_data_sets, labels=labels)[1].startswith("| Plain |")
+    assert "no row here is called 'T5 + spans'" in capsys.readouterr().err
+    with pytest.raises(InputError, match="unknown row or data 'LSTM \\+ MTE'"):
+        grid(two_data_sets, labels=labels | {"LSTM + MTE": "MET"})
+
+
 def test_bad_labels_are_refused(two_data_sets):
     with pytest.raises(InputError, match="unknown row or data 'lstm mte'; choose from LSTM, "):
         met_lab.report(two_data_sets, labels={"lstm mte": "MET"})
@@ -94,7 +102,8 @@ def troubled(tmp_path):
 
 def test_a_caption_says_each_kind_of_notice_in_one_short_sentence(troubled):
     leaks, failures, others = caption(troubled).split(". ")[-3:]
-    assert leaks.endswith(r"3 other rows, training holds up to 12\% of the test inputs")
+    assert leaks.startswith(r"Training holds 12\% of the test inputs for LSTM + ")
+    assert leaks.endswith("2 other rows")
     assert failures.startswith("6 runs of LSTM + ")
     assert others.endswith("also differs in training length and checkpoint interval.")
     assert "were cut" not in caption(troubled)

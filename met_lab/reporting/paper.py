@@ -51,7 +51,7 @@ def _cell(row: Row | None, findings: Findings, with_last: bool) -> str:
 
 def _best_cells(grid: list[list[str]], metric: str) -> dict[tuple[int, int], str]:
     """Return the best mean of each column that has several, by its place."""
-    bold = {}
+    bold: dict[tuple[int, int], str] = {}
     for x in range(1, len(grid[0])):
         cells = {y: line[x] for y, line in enumerate(grid[1:], 1) if len(line) > 1 and line[x]}
         means = {y: cell.rstrip(_SIGNIFICANT).split()[0] for y, cell in cells.items()}

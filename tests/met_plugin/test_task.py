@@ -148,7 +148,7 @@ def test_our_flags_clash_with_none_of_fairseqs_and_are_all_in_the_manual():
     models = our_flags(MODEL_DATACLASS_REGISTRY, OUR_MODELS)
     tasks = our_flags(TASK_DATACLASS_REGISTRY, ["met_translation"])
     criterions = our_flags(CRITERION_DATACLASS_REGISTRY, ["met", "met_meta", "maml", "consistency"])
-    assert len(criterions) == 11
+    assert len(criterions) == 12
     assert not models & (general | tasks | criterions)
     assert not (tasks | criterions) & (general | flags_of(options.get_parser(""), stock_models))
     manual = (ROOT / "docs/flags.md").read_text()

@@ -114,7 +114,9 @@ def _refusals(runs: Sequence[Run], checks: Mapping[Path, Check]) -> dict[Path, s
     for run in runs:
         if refusal := checks[run.folder.parent].refusal:
             if not run.is_a_trial:
-                raise InputError(f"{run.name}: {refusal}")
+                flags = [word for word in refusal.split() if word.startswith("--")]
+                named = [run.places[flag] for flag in flags if flag in run.places]
+                raise InputError(": ".join([run.name, *named[:1], refusal]))
             refusals[run.folder] = refusal
     warnings = ((run.name, checks[run.folder.parent].warning) for run in runs)
     for name, warning in dict.fromkeys(warnings):

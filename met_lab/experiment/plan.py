@@ -187,6 +187,7 @@ def _row(cell: Cell, rules: Sequence[Rule], out: Path, now: Fingerprints) -> Run
         scorers=now.scorers(),
         plugins=plugins_to_load(spec, options),
         origins=resolved.origins,
+        places=resolved.places,
         out=out,
     )
 

@@ -32,6 +32,8 @@ class Run(Frozen):
     plugins: Plugins
     # Where each option and flag came from.
     origins: dict[str, str]
+    # The file and line of those that the user wrote in a file.
+    places: dict[str, str]
     # The sweep's folder.
     out: Path
     # Its row's name, and what the sweep compares that row with.

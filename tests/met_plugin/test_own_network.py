@@ -88,7 +88,8 @@ def test_a_network_needs_its_plugin_and_its_model(plugin):
     with pytest.raises(SystemExit, match="is like transformer"):
         build(tiny("met_lstm"), "--met-network shared")
     with pytest.raises(InputError, match="line 2: give it a name and a model"):
-        plugin("import met_plugin\n@met_plugin.network\ndef mine(encoder, decoder): pass")
+        # As a bare decorator does it, whose line Python 3.10 gives as that of its function.
+        plugin("import met_plugin\nmet_plugin.network(lambda encoder, decoder: None)")
 
 
 @pytest.mark.parametrize(("use", "line"), [("Mine().broken()", 4), ("Mine.build_model(0, 0)", 2)])

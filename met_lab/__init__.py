@@ -73,7 +73,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Each name is imported when it is first used, so that a command loads only what it needs."""
+    """Import a name when it is first used, so that a command loads only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'met_lab' has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, "met_lab.api")), name)

@@ -85,7 +85,7 @@ def _growth(counts: np.ndarray, added: np.ndarray | float) -> np.ndarray:
 
 
 def _gains(table: np.ndarray, right: np.ndarray, left: np.ndarray, repeats: float) -> np.ndarray:
-    """The gain in log-likelihood (K,) from adding a word to each class of `table` (K, K)."""
+    """Return the gain in log-likelihood (K,) from adding a word to each class of `table` (K, K)."""
     followed, preceded, own = right.nonzero()[0], left.nonzero()[0], table.diagonal()
     return (
         _growth(table[:, followed], right[followed]).sum(1)

@@ -50,7 +50,7 @@ class Model1:
     def _chunks(
         self, rows: Sequence[tuple[Sentence, Sentence]]
     ) -> Iterator[tuple[np.ndarray, list[int]]]:
-        """The keys of some rows' pairs of words, and how many of them each first word has."""
+        """Yield the keys of some rows' pairs of words, and how many of them each first word has."""
         blocks, widths, cells = [], [], 0
         for number, (ours, theirs) in enumerate(rows, 1):
             blocks.append(self._key_block(ours, theirs).ravel())

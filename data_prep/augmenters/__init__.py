@@ -16,7 +16,7 @@ from data_prep.base.errors import InputError, choose
 
 
 def find_augmenters(names: str) -> dict[str, Augmenter]:
-    """The augmenters of `none`, `a` or `a+b`, in the order they apply."""
+    """Return the augmenters of `none`, `a` or `a+b`, in the order they apply."""
     parts = [] if names == "none" else names.split("+")
     if len(set(parts)) < len(parts):
         raise InputError(f"--augment {names} names an augmenter twice")
@@ -30,7 +30,7 @@ def find_augmenters(names: str) -> dict[str, Augmenter]:
 
 
 def unmet_need(option: str, names: str) -> str | None:
-    """What `--augment names` would need for an option, or for NAME.OPTION, to mean anything."""
+    """Return what `--augment names` lacks for an option, or NAME.OPTION, to have an effect."""
     if "." in option:
         takers = [option.partition(".")[0]]
     elif option in ("variants", "copies", "primitives"):

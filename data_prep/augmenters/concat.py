@@ -12,7 +12,7 @@ _LONGER = 3
 
 
 def _groups(pairs: Sequence[Pair], request: Request) -> Iterator[list[Pair]]:
-    """The pairs in random groups of two or more, of all lengths up to `_LONGER` times theirs."""
+    """Yield the pairs in random groups of two or more, up to `_LONGER` times as long."""
     longest = _LONGER * max(len(pair.source) for pair in pairs)
     group: list[Pair] = []
     room = request.rng.randint(1, longest)

@@ -71,7 +71,7 @@ class _Rows:
 
 
 def _groups(request: Request, rows: _Rows) -> dict[_Fragment, list[tuple[_Fragment, ...]]]:
-    """For each fragment, the groups with which it fills some template."""
+    """Return, for each fragment, the groups with which it fills some template."""
     fillers = defaultdict(list)
     for row in request.counted(range(len(rows.texts)), "finding templates"):
         for fragment in rows.fragments(row):

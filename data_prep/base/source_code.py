@@ -36,7 +36,7 @@ def parsed(file: Path) -> Parsed:
 
 
 def _files_of(module: str, folder: Path) -> Iterator[Path]:
-    """The files under `folder` that importing it would run."""
+    """Yield the files under `folder` that importing it would run."""
     for part in filter(None, module.split(".")):
         folder = folder / part
         yield from filter(Path.is_file, (folder / "__init__.py", folder.with_suffix(".py")))
@@ -45,7 +45,7 @@ def _files_of(module: str, folder: Path) -> Iterator[Path]:
 def with_imports(
     files: Iterable[Path], roots: Sequence[Path], counts: Callable[[Path], bool]
 ) -> list[Path]:
-    """The files, and all under `roots` that they import, near or far, through files that count."""
+    """Return the files, and all that they import under `roots` through files that count."""
     found, waiting = set(), list(files)
     while waiting:
         file = waiting.pop()

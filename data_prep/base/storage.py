@@ -32,7 +32,7 @@ def hash_file(path: Path) -> str:
 
 
 def is_whole_zip(path: Path) -> bool:
-    """Whether each file in it has its checksum. torch reads a checkpoint without asking."""
+    """Tell whether each file in it has its checksum. torch reads a checkpoint without asking."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

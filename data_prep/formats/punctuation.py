@@ -36,7 +36,7 @@ def join_at_punctuation(tokens: Sentence, source: Sentence) -> Sentence:
 
 
 def without_glue(target: Sentence) -> Sentence:
-    """The words and marks of a target or an output, as a person would count them."""
+    """Return the words and marks of a target or an output, as a person would count them."""
     bare = tuple(word for token in target if (word := token.replace(GLUE, "")))
     return tuple(token.strip(GLUE) for token in split_at_punctuation(bare))
 

@@ -50,7 +50,7 @@ def _conjuncts(form: Sentence) -> list[_Conjunct]:
 
 
 def _kinds(conjuncts: Sequence[_Conjunct]) -> dict[_Conjunct, Hashable]:
-    """Each distinct one's frame, with the predicates of each variable, repeats counted."""
+    """Return each distinct one's frame, with the predicates of each variable, repeats counted."""
     names = defaultdict(list)
     for frame, variables in sorted(conjuncts):
         for variable in variables:
@@ -114,7 +114,7 @@ def _consistent(images: _Images) -> _Images | None:
 
 
 def _can_cover(images: _Images, wanted: list[_Conjunct]) -> bool:
-    """Whether each wanted conjunct can be the image of one of its own."""
+    """Tell whether each wanted conjunct can be the image of one of its own."""
     choices = list(map(set, images.values()))
     if all(len(options) == 1 for options in choices):
         return len(set().union(*choices)) == len(wanted)

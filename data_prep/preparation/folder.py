@@ -124,7 +124,7 @@ class PreparedFolder:
         return list(map(Pair.of, self.lines(subset, SOURCE), self.lines(subset, TARGET)))
 
     def references(self, subset: str) -> list[str]:
-        """The targets as the user gave them."""
+        """Return the targets as the user gave them."""
         return self.lines(subset, "ref" if self.has(text_name(subset, "ref")) else TARGET)
 
     def annotations(self, subset: str, kind: str) -> list[str] | None:

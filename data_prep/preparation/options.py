@@ -181,7 +181,7 @@ class PrepareOptions(Frozen):
                 raise InputError(f"{flag(name)} {reason}")
 
     def given(self) -> dict[str, Any]:
-        """The options that have a value, as `of` takes them."""
+        """Return the options that have a value, as `of` takes them."""
         values = {name: getattr(self, name) for name in OPTION_NAMES}
         general = {k: v for k, v in values.items() if v is not None and v is not False}
         return general | self.by_augmenter
@@ -224,7 +224,7 @@ def _forms(value: Any) -> Iterator[Any]:
 
 
 def checked_option(name: str, value: Any) -> Any:
-    """The value of an option, or of NAME.OPTION, in its proper type."""
+    """Return the value of an option, or of NAME.OPTION, in its proper type."""
     if "." in name:
         owner, _, option = name.partition(".")
         model = choose("augmenter", owner, AUGMENTERS).options

@@ -30,7 +30,7 @@ def _split_quoted(lines: Sequence[str], delimiter: str) -> Iterator[TableLine]:
 
 
 def _was_quoted_by_a_program(lines: Sequence[str]) -> bool:
-    """Whether each quote of a TSV belongs to a quoted field, and something shows why."""
+    """Tell whether each quote of a TSV belongs to a quoted field, for a visible reason."""
     text = "\n".join(lines)
     fields = _QUOTED_BETWEEN_TABS.findall(text) if '"' in text else []
     if not fields or '"' in (rest := _QUOTED_BETWEEN_TABS.sub("", text)):
@@ -61,7 +61,7 @@ def _without_backslashes(lines: list[str]) -> list[str]:
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Iterator[TableLine]:
-    """The records that are not blank."""
+    """Return the records that are not blank."""
     if delimiter == "\t" and not _was_quoted_by_a_program(lines):
         found: Iterator[TableLine] = (
             record(n, line.split("\t")) for n, line in enumerate(lines, 1)

@@ -15,7 +15,7 @@ def _cells(row: RawPair) -> list[str]:
 
 
 def _is_unlike_the_rest(rows: Sequence[RawPair]) -> bool:
-    """Whether the first row has short cells, and a source that no other one shares a word with."""
+    """Tell whether the first row has short cells, and no source word of any other row."""
     if any(len(cell.split()) > 2 for cell in _cells(rows[0])):
         return False
     return all(map(set(rows[0].source.split()).isdisjoint, (r.source.split() for r in rows[1:])))

@@ -32,7 +32,7 @@ def parquet_rows(path: Path, content: bytes, columns: Columns, notes: Notes) -> 
 
 
 def _types(fields: Any) -> dict[str, Any]:
-    """A schema in the shape of a record."""
+    """Return a schema in the shape of a record."""
     from pyarrow.types import is_struct
 
     return {f.name: _types(f.type) if is_struct(f.type) else f.type for f in fields}

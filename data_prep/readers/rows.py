@@ -93,7 +93,7 @@ def are_names_of_columns(cells: Sequence[str]) -> bool:
 
 
 def find_name(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> list[int]:
-    """Where `names` has the chosen name or, without a choice, a usual one, in any letter case."""
+    """Return the place in `names` of the chosen name, or else of a usual one, in any case."""
     wanted = {_folded(name) for name in ([chosen] if chosen else usual)}
     found = [at for at, name in enumerate(names) if _folded(name) in wanted]
     # A nested field, such as translation.en, also answers to its last part.
@@ -105,7 +105,7 @@ def _folded(name: str) -> str:
 
 
 def source_choices(names: Sequence[str], chosen: str | None) -> list[str | None]:
-    """For each column of the source, the name or number to look for, or None for a usual name."""
+    """Return the name or number of each column of the source, or None for a usual name."""
     if chosen:
         is_one_name = find_name(names, chosen, ())
         return [chosen] if is_one_name else [name.strip() or chosen for name in chosen.split(",")]

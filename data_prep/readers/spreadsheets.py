@@ -24,7 +24,7 @@ class _Cell(NamedTuple):
 
 
 def sheet_records(path: Path, content: bytes) -> list[TableLine]:
-    """The rows of its one visible sheet that is not empty."""
+    """Return the rows of its one visible sheet that is not empty."""
     try:
         read = _xlsx_sheets if _is_xlsx(path, content) else _other_sheets
         with warnings.catch_warnings():

@@ -62,7 +62,7 @@ def find_header(records: Sequence[TableLine], columns: Columns) -> int | None:
 def _unnamed_columns(
     path: Path, records: Sequence[TableLine], columns: Columns, notes: Notes
 ) -> tuple[Positions, int]:
-    """The positions of the columns of a file with no header, and how many columns it has."""
+    """Return the positions of the columns of a file with no header, and how many columns it has."""
     first = records[0]
     place, width = f"{path}, line {first.line}", len(first.cells)
     if columns.source or columns.target:

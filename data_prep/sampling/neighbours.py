@@ -20,7 +20,7 @@ _FARTHEST = 254  # Distances are kept in one byte; 255 marks the source itself.
 
 
 def nearest_sources(sources: Sequence[Sentence], count: int, threads: int = 1) -> np.ndarray:
-    """For N distinct sources, the indices of each one's nearest others: (N, min(count, N - 1))."""
+    """Return the indices (N, min(count, N - 1)) of each of N sources' nearest others."""
     if len(sources) < 2:
         raise InputError("MAML needs at least two different sources in the training set")
     count = min(count, len(sources) - 1)

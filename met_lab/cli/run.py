@@ -94,7 +94,7 @@ def _grid_options(
     plugins: Plugins = None,
     own: Assignments = None,
 ) -> None:
-    """Its signature holds the options that both commands have."""
+    """Declare, by its signature, the options that both commands have."""
 
 
 def _with_grid_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -23,7 +23,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 @contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen]:
-    """Like Popen, for a program given by its path. Its process group ends with the block."""
+    """Start a program, as Popen does. Its process group ends with the block."""
     guarded = [sys.executable, "-I", "-S", "-c", _WITH_GUARD, *command]
     read_end, write_end = os.pipe()
     with (
@@ -39,7 +39,7 @@ def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
 
 
 def completed(command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:
-    """Like subprocess.run, with the output captured as text."""
+    """Run a program to its end, with the output captured as text."""
     pipe = subprocess.PIPE
     with started(command, stdout=pipe, stderr=pipe, errors="replace", **options) as process:
         stdout, stderr = process.communicate()

@@ -29,7 +29,7 @@ torch.serialization.add_safe_globals(_SAFE)
 
 @corrects(Trainer, "load_checkpoint", sign="broadcast_object")
 def _let_each_rank_load(original: Function, trainer: Any, *args: Any, **kwargs: Any) -> Any:
-    """The other ranks would open what rank 0 sends with a torch.load that refuses it."""
+    """Let each rank read the checkpoint, since torch.load refuses what rank 0 would send."""
     refused = not shows(distributed_utils._broadcast_object_slow, "weights_only")
     if refused and trainer.data_parallel_world_size > 1:
         trainer.cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
@@ -79,7 +79,7 @@ def _compare_the_overrides(original: Function, cfg: Any, overrides: dict[str, An
 def _break_ties_by_the_dev_loss(
     original: Function, cfg: Any, trainer: Any, batches: Any, score: float | None
 ) -> Any:
-    """fairseq would take the last of equal scores, which are common on a small dev set."""
+    """Break ties by the dev loss. fairseq takes the last, and small dev sets often tie."""
     kept, task = vars(checkpoint_utils.save_checkpoint), trainer.task
     if score is not None and isinstance(task, MetTranslationTask):
         sign = 1 if cfg.maximize_best_checkpoint_metric else -1
@@ -117,7 +117,7 @@ def _load_the_progress(original: Function, trainer: Any, *args: Any, **kwargs: A
 def _count_the_averages_updates(
     original: Function, average: Any, model: Any, updates: int | None = None
 ) -> None:
-    """A checkpoint lacks the count, so a resumed run would average other updates."""
+    """Restore the average's count of updates, which a checkpoint lacks, when a run resumes."""
     if updates is not None:
         average.update_freq_counter = (updates - 1) % max(average.config.ema_update_freq, 1)
     original(average, model, updates)

@@ -62,7 +62,7 @@ def _spell_quickly(
     *more: Any,
     **options: Any,
 ) -> Any:
-    """fairseq makes several calls for each token, which is a fifth of the time of decoding."""
+    """Turn ids into text in one call. fairseq spends a fifth of decoding on it."""
     is_a_sentence = torch.is_tensor(tensor) and tensor.dim() == 1
     ids = tensor.tolist() if is_a_sentence else tensor
     is_plain = is_a_sentence and not (more or options.keys() & {"separator", "include_eos"})

@@ -50,7 +50,7 @@ def _refuse_to_skip_long_rows(original: Function, trainer: Any, *args: Any, **kw
 def _show_the_model_to_the_criterion(
     original: Function, cfg: Any, task: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    """A criterion with weights of its own needs the model's width, and is given only the task."""
+    """Give a criterion the model, whose width it needs if it has weights of its own."""
     task.built_model = original(cfg, task, *args, **kwargs)
     return task.built_model
 
@@ -108,7 +108,7 @@ def _heed_the_amp_flags(
 
 @corrects(distributed_utils, "infer_init_method", sign="slurm")
 def _assume_a_task_a_node(original: Function, *args: Any, **kwargs: Any) -> Any:
-    """Without --ntasks, sbatch starts one on each node, but does not say so."""
+    """Assume one task on each node, which sbatch starts in silence without --ntasks."""
     if "SLURM_NNODES" in os.environ:
         os.environ.setdefault("SLURM_NTASKS", os.environ["SLURM_NNODES"])
     return original(*args, **kwargs)
@@ -133,7 +133,7 @@ def _keep_freed_memory_in_training(original: Function, *args: Any, **kwargs: Any
 
 @corrects(FairseqAdam, "__init__", sign="= Adam(params")
 def _fuse_adam(original: Function, optimizer: Any, cfg: Any, *args: Any, **kwargs: Any) -> None:
-    """fairseq fuses it only with NVIDIA's apex. Its own loop is half a small GPU update."""
+    """Use torch's fused Adam. fairseq's own loop is half of a small update on a GPU."""
     original(optimizer, cfg, *args, **kwargs)
     wanted = type(optimizer.optimizer) is Adam and not getattr(cfg, "use_old_adam", False)
     if wanted and can_fuse(optimizer.params):

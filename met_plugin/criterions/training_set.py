@@ -121,7 +121,7 @@ class Negatives:
         return notice.text if notice else None
 
     def draw(self, sample: dict[str, Any], batch: Batch) -> Batch | None:
-        """The batch's targets under edited sources, for the rows that have a negative."""
+        """Return the batch's targets under edited sources, for the rows that have a negative."""
         if not self._cfg.met_weight:
             return None
         pairs = self._training_set.pairs
@@ -154,7 +154,7 @@ class Neighbours:
         self._table = lru_cache(1)(self._find_table)
 
     def _find_table(self, _shard: Any) -> tuple[dict[Sentence, int], list[list[int]], np.ndarray]:
-        """Each distinct source's number; and by that number, its rows and its neighbours."""
+        """Return each distinct source's number; and by that number, its rows and its neighbours."""
         rows_of: dict[Sentence, list[int]] = {}
         for row, (source, _) in enumerate(self._training_set.pairs):
             rows_of.setdefault(source, []).append(row)
@@ -163,7 +163,7 @@ class Neighbours:
         return {source: at for at, source in enumerate(rows_of)}, list(rows_of.values()), nearest
 
     def draw(self, sample: dict[str, Any]) -> Batch:
-        """For each row, a training pair with one of the nearest other sources."""
+        """Return, for each row, a training pair with one of the nearest other sources."""
         pairs, dataset = self._training_set.pairs, self._training_set.dataset
         number_of, rows_of, nearest = self._table(dataset)
         generators = row_generators(sample, self._seed, "neighbour")

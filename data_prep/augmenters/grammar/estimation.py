@@ -47,7 +47,7 @@ class Grammar:
         return 100.0 if self.derived == 1 else min(round(100 * self.derived, 2), 99.99)
 
     def lines(self) -> Iterator[str]:
-        """The grammar for a person to read."""
+        """Yield the grammar for a person to read."""
         yield f"# This grammar derives {self.derived_percent:g}% of the distinct training pairs."
         yield "# Under a rule, each slot lists the rules that may fill it. A * marks those that"
         yield "# training never showed there."
@@ -77,7 +77,7 @@ def _by_slot(counts: Iterable[tuple[Filling, float]]) -> BySlot:
 def _likeliest(
     rows: Sequence[Mapping[Fillings, float]], earlier: Counter[Filling]
 ) -> list[Fillings]:
-    """One of each row's weighted derivations, by expectation maximization of p(rule | slot)."""
+    """Pick one of each row's derivations, by expectation maximization of p(rule | slot)."""
     for _ in range(_EM_ROUNDS):
         expected: dict[Filling, float] = defaultdict(float, earlier)
         for row in rows:

@@ -58,7 +58,7 @@ def _part_test(rules: Sequence[Rule], syntax: Syntax) -> Callable[[Side, Side], 
 
 
 def _aligned_stretches(target: Side, slots: Sequence[int]) -> Iterator[list[slice]]:
-    """Each way to cover all of `slots` in the target with equal stretches free of other slots."""
+    """Yield each way to cover `slots` in the target by equal stretches with no other slot."""
     places = [at for at, symbol in enumerate(target) if symbol in slots]
     for each in range(len(slots), len(places) + 1):
         starts, length = places[::each], places[each - 1] + 1 - places[0]
@@ -80,7 +80,7 @@ def _aligned_stretches(target: Side, slots: Sequence[int]) -> Iterator[list[slic
 
 
 def _splits(rule: Rule, may_stand_alone: Callable[[Side, Side], bool]) -> dict[Rule, Rule]:
-    """Each part that can be taken out of the rule, with the rule that has a slot in its place."""
+    """Return each part that can be taken out of the rule, and the rule with a slot for it."""
     found: dict[Rule, Rule] = {}
     source, target = rule
     for start, length in product(range(len(source)), range(2, _LONGEST_PART + 1)):

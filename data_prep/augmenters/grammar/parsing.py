@@ -28,7 +28,7 @@ class Parser:
         return [derivation for derivation in found if derivation.target == pair.target]
 
     def readings(self, source: Sentence, supports: BySlot) -> list[Derivation]:
-        """The best derivation of each target that the source could have, best first."""
+        """Return the best derivation of each target that the source could have, best first."""
         best: dict[Sentence, Derivation] = {}
         for derivation in _best_first(_Chart(self, source, supports, None).whole()):
             best.setdefault(derivation.target, derivation)

@@ -34,7 +34,7 @@ class _TooLong(Exception):
 
 
 def _descendants(fillers: BySlot) -> dict[int, set[int]]:
-    """For each rule with slots, all rules that can stand somewhere inside it."""
+    """Return, for each rule with slots, all rules that can stand somewhere inside it."""
     below: dict[int, set[int]] = {}
     for (rule, _), rules in fillers.items():
         below.setdefault(rule, set()).update(rules)

@@ -14,7 +14,7 @@ _Links = Sequence[str | None]
 
 
 def _span(links: _Links, inside: Counter[str], everywhere: Counter[str]) -> tuple[int, int] | None:
-    """The one span that has each token's words in the proportion that the subtree has the token."""
+    """Return the one span that has each token's words in the same share as the subtree."""
     linked = [(at, token) for at, token in enumerate(links) if token]
     words = Counter(token for _, token in linked)
     scored = []

@@ -30,7 +30,7 @@ def _part(part: str) -> Any:
 
 
 def load_tagger() -> Any:
-    """The copy that NLTK has, as under NLTK_DATA; else it is fetched like any public file."""
+    """Load NLTK's copy of the tagger, or else fetch it like any public file."""
     from nltk.tag import PerceptronTagger
 
     try:
@@ -40,7 +40,7 @@ def load_tagger() -> Any:
 
 
 def tag_classes(sources: Sequence[Sentence]) -> Classes:
-    """Each word's commonest part-of-speech tag."""
+    """Return each word's commonest part-of-speech tag."""
     tagger = load_tagger()
     tags: dict[str, Counter[str]] = defaultdict(Counter)
     for source in sources:

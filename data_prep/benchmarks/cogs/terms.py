@@ -54,7 +54,7 @@ def from_short(short: Sentence, source: Sentence = ()) -> Sentence:
 
 
 def joined(pairs: Sequence[Pair]) -> Sentence:
-    """One logical form, in which each variable is its word's place in the joined source."""
+    """Return one logical form, in which each variable is its word's place in the joined source."""
     terms, offset = [], 0
     for pair in pairs:
         for term in read_terms(to_short(pair.target)):

@@ -8,7 +8,7 @@ _TIMES = {"twice": 2, "thrice": 3}
 
 
 def _repeat_lengths(command: Sentence) -> list[int]:
-    """How many actions each repeat of each phrase has, in the order of the target."""
+    """Return how many actions each repeat of each phrase has, in the order of the target."""
     for conjunction, order in ("and", 1), ("after", -1):
         if conjunction in command:
             at = command.index(conjunction)

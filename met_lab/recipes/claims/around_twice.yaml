@@ -5,3 +5,5 @@ grids:
     model: embedding_attention
     augment: [none, artificial]
     variants: 100
+comparisons:
+  Embedding attention + artificial: Embedding attention

@@ -5,3 +5,5 @@ grids:
     model: lstm_copy
     augment: [none, spans]
     --max-update: 1600
+comparisons:
+  LSTM + spans: LSTM

@@ -6,3 +6,5 @@ grids:
     small_preset: wide-transformer
     target_format: flat
     method: [baseline, consistency]
+comparisons:
+  Transformer + consistency: Transformer

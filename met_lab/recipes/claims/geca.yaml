@@ -5,3 +5,5 @@ grids:
     model: lstm
     small_preset: scan-bilstm-short
     augment: [none, geca]
+comparisons:
+  LSTM + GECA: LSTM

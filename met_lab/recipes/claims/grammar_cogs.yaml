@@ -7,3 +7,5 @@ grids:
     target_format: tree
     augment: [none, grammar]
     copies: 1
+comparisons:
+  Transformer + grammar: Transformer

@@ -11,3 +11,5 @@ grids:
     small_preset: scan-grammar-transformer-long
     augment: [none, grammar]
     copies: 3
+comparisons:
+  Transformer + grammar: Transformer

@@ -8,3 +8,6 @@ grids:
     copies: 8
     method: [baseline, met, met_meta]
     --met-negatives: classes
+comparisons:
+  Transformer + prim2primX + MET: Transformer + prim2primX
+  Transformer + prim2primX + MET-Meta: Transformer + prim2primX

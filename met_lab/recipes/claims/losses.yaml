@@ -10,3 +10,7 @@ grids:
     method: [baseline, met]
     --met-negatives: classes
     --met-loss: [null, sum-word, min-word]
+comparisons:
+  Transformer + prim2primX + MET: Transformer + prim2primX
+  Transformer + prim2primX + MET (met-loss sum-word): Transformer + prim2primX
+  Transformer + prim2primX + MET (met-loss min-word): Transformer + prim2primX

@@ -4,5 +4,5 @@ grids:
   - benchmark: scan/mcd2
     model: lstm
     method: [baseline, met]
-    --store-ema: true
-    --met-negatives: classes
+comparisons:
+  LSTM + MET: LSTM

@@ -11,3 +11,6 @@ grids:
     augment: [none, prim2primx]
     variants: 30
     copies: 20
+comparisons:
+  Transformer + prim2primX: Transformer
+  LSTM + prim2primX: LSTM

@@ -4,3 +4,5 @@ grids:
   - benchmark: [scan/mcd1, scan/mcd2, scan/mcd3]
     model: lstm_copy
     augment: [none, spans]
+comparisons:
+  LSTM + spans: LSTM

@@ -4,3 +4,6 @@ grids:
   - benchmark: scholar/query
     model: lstm_copy
     augment: [none, spans, modifiers]
+comparisons:
+  LSTM + spans: LSTM
+  LSTM + modifiers: LSTM

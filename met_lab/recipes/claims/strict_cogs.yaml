@@ -6,3 +6,5 @@ grids:
     small_preset: wide-transformer
     target_format: flat
     augment: [none, oversample+concat]
+comparisons:
+  Transformer + oversample + concat: Transformer

@@ -1,6 +1,7 @@
 """Corrections of batches, memory, half precision and Adam."""
 
 import ctypes
+import gc
 import os
 import platform
 from typing import Any
@@ -103,7 +104,7 @@ def _heed_the_amp_flags(
     optimizer.scaler.load_state_dict(state)
 
 
-# Slurm
+# Several processes
 
 
 @corrects(distributed_utils, "infer_init_method", sign="slurm")
@@ -112,6 +113,16 @@ def _assume_a_task_a_node(original: Function, *args: Any, **kwargs: Any) -> Any:
     if "SLURM_NNODES" in os.environ:
         os.environ.setdefault("SLURM_NTASKS", os.environ["SLURM_NNODES"])
     return original(*args, **kwargs)
+
+
+@corrects(distributed_utils, "distributed_main", sign="barrier(get_global_group())")
+def _close_the_process_groups(original: Function, *args: Any, **kwargs: Any) -> None:
+    """End the groups' threads. One that outlives Python can abort a run that has succeeded."""
+    original(*args, **kwargs)
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+        del distributed_utils.get_global_group._global_group
+        gc.collect()
 
 
 # Speed

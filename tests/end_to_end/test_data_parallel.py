@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 import pytest
 import torch
@@ -22,11 +23,11 @@ def two_ranks(folder, flags, patch=lambda: None, check=True):
     """Each rank's outcome. Each saves its own weights at the end."""
     flags += " --distributed-backend gloo --distributed-no-spawn --distributed-world-size 2"
     flags += f" --distributed-init-method tcp://127.0.0.1:{free_port()} --ddp-backend legacy_ddp"
-    models = []
+    weights = []
 
     def note_model(module, _inputs):
-        if hasattr(module, "encoder") and not models:
-            models.append(module)
+        if hasattr(module, "encoder") and not weights:
+            weights.extend(module.parameters())
 
     def before():
         torch.nn.modules.module.register_module_forward_pre_hook(note_model)
@@ -34,7 +35,10 @@ def two_ranks(folder, flags, patch=lambda: None, check=True):
 
     def rank(number):
         def save():
-            torch.save([weight.detach() for weight in models[0].parameters()], f"rank{number}.pt")
+            torch.save([weight.detach() for weight in weights], f"rank{number}.pt")
+            # A thread that is left when Python ends aborts the process now and then.
+            threads = [name.read_text() for name in Path("/proc/self/task").glob("*/comm")]
+            assert not [name for name in threads if "gloo" in name], threads
 
         own = f"--distributed-rank {number}"
         return start("train", TINY, COMMON, flags, own, before=before, after=save, cwd=folder)

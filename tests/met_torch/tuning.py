@@ -62,3 +62,4 @@ if __name__ == "__main__":
     trainer.met_weight, trainer.met_loss = 30, "sum-word"
     assert trainer.args.world_size == 2
     torch.save(change_by(trainer), out / f"rank{trainer.args.process_index}.pt")
+    torch.distributed.destroy_process_group()

@@ -41,7 +41,7 @@ def _other_results(runs: Sequence[Run]) -> dict[str, Result]:
     outdated = set(_outdated_data(runs[0].out))
     found = {}
     for path in sorted(runs[0].out.glob(f"runs/*/seed*/{RESULT}"), key=os.path.getmtime):
-        is_set_aside = path.parent.parent.name.startswith("earlier-")
+        is_set_aside = path.parent.parent.name.startswith(folders.SET_ASIDE)
         if path.parent in planned or is_set_aside or folders.has_opened_changed(path.parent):
             continue
         with suppress(InputError):

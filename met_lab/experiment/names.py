@@ -70,7 +70,7 @@ def _given(spec: RunSpec) -> Flags:
 def _settings_by_owner(spec: RunSpec) -> dict[Hashable, Flags]:
     """Return the settings that a name may show, by the choice that they belong to."""
     model = ("model", spec.model.name)
-    method = ("method", spec.method.name)
+    method = ("method", spec.method.name, spec.is_prompted)
     general = ("any", spec.is_prompted)
     owners = (general, model, method, spec.data.augment, *spec.data.augmenters)
     found: dict[Hashable, Flags] = {owner: {} for owner in owners}

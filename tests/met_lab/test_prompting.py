@@ -1,12 +1,8 @@
-"""A prompted model: its examples, its answers, and the faults of a server, which is a mock."""
+"""A prompted run, and the faults of its server, which is a mock."""
 
 import json
 import re
-import shutil
-import socket
-import string
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -14,19 +10,13 @@ import pytest
 
 import met_lab
 from data_prep.base import notices
-from data_prep.base.pairs import Pair
 from data_prep.preparation.folder import PreparedFolder
 from met_lab import InputError
-from met_lab.execution import processes
-from met_lab.execution.programs import find_program
 from met_lab.prompting.answering import answer
-from met_lab.prompting.examples import Examples
-from met_lab.prompting.local import LocalModel
 from met_lab.prompting.replies import read_replies
 from met_lab.prompting.settings import Settings
 from met_lab.prompting.summary import read_summary
-from met_lab.prompting.text import Template, answer_in, wrappings_for
-from tests.helpers import SAMPLES, TINY, environment, files_in, planned, run
+from tests.helpers import SAMPLES, TINY, files_in, planned, run
 
 pytest.importorskip("openai")
 
@@ -105,98 +95,6 @@ def ask(server, out, **settings):
 def said(out):
     found = notices.read_notices(out / "notices")
     return " ".join(notice.text for notice in found if notice.weight == "changes the reading")
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "f ( x )",
-        "\n f ( x )\n\nInput: more\nOutput: g",
-        "Sure! Here it is:\n**Output:** `f ( x )`\nHope that helps.",
-        "Here it is:\nInput: the question\nOutput: f ( x )",
-        "```\nInput: the question\nOutput: f ( x )\n```",
-        "<think>Output: g</think>\nOutput:\nf ( x )",
-        "It is\n```sql\nf (\n  x )\n```\nsince x is plain.",
-        "```sql\nf ( x )",
-        "Here is what it becomes:\n\nf ( x )",
-        "The translation is:\n`f ( x )`",
-        "Sure! The output for this input is: f ( x )",
-        "It is `f ( x )`.",
-        "First, x is plain.\n**Final answer:** f ( x )",
-        "f ( x )\nThe result of this: a number",
-        "**f ( x )**",
-        "<answer>f ( x )</answer>",
-        "[THINK]Output: g[/THINK]f ( x )",
-        "analysisOutput: g.assistantfinalf ( x )",
-        "<|channel|>analysis<|message|>g<|end|><|channel|>final<|message|>f ( x )",
-    ],
-)
-def test_the_answer_is_found_in_a_reply(reply):
-    assert answer_in(reply, "the question") == "f ( x )"
-
-
-@pytest.mark.parametrize("reply", ["A: f ( x )", "Q: the question\n**A:** f ( x )\nQ: more\nA: g"])
-def test_a_templates_own_labels_are_no_part_of_the_answer(reply):
-    prompt = "Q: an example\nA: h\n\nQ: the question\nA:"
-    assert answer_in(reply, "the question", prompt) == "f ( x )"
-
-
-def test_unfinished_reasoning_is_no_answer():
-    assert answer_in("<think>Output: f ( x )", "") == ""
-
-
-def test_a_star_after_the_label_is_part_of_the_answer():
-    assert answer_in("Output:* cake", "") == "* cake"
-
-
-@pytest.mark.parametrize("target", ["Answer: yes", "if x:", "**bold**", "`code`", "result: 3"])
-def test_what_training_targets_look_like_is_no_wrapping(target):
-    assert answer_in(f"Output: {target}", "", wrappings=wrappings_for([target.split()])) == target
-
-
-PAIRS = [Pair.of(text, "T") for text in ["a b c", "a b d", "a b e", "a b f", "x y", "z", "q"]]
-
-
-def sources(rule, shots, seed, text="a b c x z"):
-    found = Examples(PAIRS, rule, shots, seed).for_input(tuple(text.split()))
-    return [" ".join(pair.source) for pair in found]
-
-
-def test_cover_takes_the_missing_words_and_bm25_the_nearest_pairs():
-    for seed in range(10):
-        assert set(sources("cover", 3, seed)) == {"a b c", "x y", "z"}
-        assert len(set(sources("cover", 7, seed))) == 7
-        assert all(text.startswith("a b") for text in sources("bm25", 3, seed, "A b c"))
-        assert sources("bm25", 1, seed, "A b c") == ["a b c"]
-
-
-def test_bm25_counts_repeats_on_both_sides():
-    pairs = [Pair.of(text, "T") for text in ["a a b", "a b b", "a c c", "b c c"]]
-    for seed in range(5):
-        for source, nearest in (("a", 0), ("b", 1), ("b a a", 0), ("a b b", 1)):
-            assert Examples(pairs, "bm25", 1, seed).for_input(source.split()) == [pairs[nearest]]
-
-
-@pytest.mark.parametrize("rule", ["random", "bm25", "cover"])
-def test_the_seed_decides_ties_and_order(rule):
-    found = [tuple(sources(rule, 2, seed, "a b")) for seed in range(12)]
-    assert found[3] == tuple(sources(rule, 2, 3, "a b"))
-    assert len(set(map(frozenset, found))) > 2 and len(sources(rule, 2, 1, "unknown")) == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("Output:", "lacks {{ input }}"),
-        ("{{ input }} {% for %}", "line 1"),
-        ("{{ input }}", "does not show the examples"),
-        ("{{ examples }} {{ input }} {{ inptu }}", "'inptu' is undefined"),
-    ],
-)
-def test_a_faulty_template_is_refused(tmp_path, text, cause):
-    (path := tmp_path / "prompt.txt").write_text(text)
-    with pytest.raises(InputError, match=re.escape(cause)):
-        Template(path).prompt(PAIRS, ("a",))
 
 
 def test_a_failure_is_no_wrong_answer_and_nothing_is_asked_twice(server, tmp_path):
@@ -336,6 +234,7 @@ def test_a_grid_gives_each_kind_of_model_its_own_flags():
     assert [run.spec.hyperparameters.keys() & {"--shots", "--lr"} for run in trained] == [
         {"--lr"}
     ] * 2
+    assert [run.name for run in (*trained, prompted)] == ["LSTM", "LSTM + MET", "m, prompted"]
     with pytest.raises(InputError, match="--method met needs a model that trains"):
         planned("toy", model="prompted", pretrained="m", method="met")
 
@@ -355,108 +254,6 @@ def test_a_run_keeps_its_template_replies_and_tokens_but_not_the_key(server, tmp
     assert "(a sample of 5)" in table
     assert not any(KEY.encode() in content for content in files_in(tmp_path).values())
     assert met_lab.run(**options)[0].exact_match == 80 and len(server.prompts) == 5
-
-
-def test_a_local_model_replies_as_transformers_does(saved, tmp_path):
-    from transformers import pipeline
-
-    for kind in ("gpt2", "llama"):
-        settings = Settings(pretrained=str(saved[kind]), shots=1, max_new_tokens=5)
-        answer(PreparedFolder(TINY), settings, 1, 1, tmp_path / kind)
-        first, *batch = read_replies(tmp_path / kind).values()
-        assert len({reply.prompt_tokens for reply in batch}) > 1
-        theirs = pipeline("text-generation", str(saved[kind]))
-        greedy = {"max_new_tokens": 5, "do_sample": False, "return_full_text": False}
-        for reply in (first, *batch):
-            asked = [{"role": "user", "content": reply.prompt}] if kind == "llama" else reply.prompt
-            assert reply.reply == theirs(asked, **greedy)[0]["generated_text"]
-        assert (first.reply_tokens, first.is_whole) == (5, False)
-
-
-def test_a_chat_template_can_be_turned_off(saved):
-    for no_chat, tokens in ((False, len("[jump]>")), (True, len("jump"))):
-        model = LocalModel(Settings(pretrained=str(saved["llama"]), no_chat=no_chat), 5)
-        assert model.count_tokens("jump") == tokens
-
-
-@pytest.mark.parametrize(
-    ("text", "reply"), [("<|a|>no<|b|>JUMP", "JUMP"), ("<|a|>JUMP", ""), ("", "")]
-)
-def test_the_tokenizers_parser_removes_reasoning_between_special_tokens(saved, text, reply):
-    model = LocalModel(Settings(pretrained=str(saved["llama"])), 5)
-    tokenizer = model._tokenizer
-    tokenizer.add_special_tokens({"extra_special_tokens": ["<|a|>", "<|b|>"]})
-    fields = {"thinking": {"open": "<|a|>", "close": "<|b|>"}, "content": {"close": "<|c|>"}}
-    tokenizer.response_template = {"start_anchor": "]>", "fields": fields}
-    ids = tokenizer.encode(text + tokenizer.eos_token)
-    assert model._without_reasoning(tokenizer.encode("[jump]>"), ids) == reply
-
-
-@pytest.mark.parametrize("kind", ["gpt2", "llama", "rwkv", "bart_decoder"])
-def test_only_a_model_that_ignores_padding_gets_batches(saved, kind):
-    model = LocalModel(Settings(pretrained=str(saved[kind])), max_new_tokens=5)
-    assert (model.batch_size("jump") > 1) == (kind in ("gpt2", "llama"))
-
-
-def test_a_reply_that_ends_early_is_the_same_in_a_batch(saved):
-    model = LocalModel(Settings(pretrained=str(saved["gpt2"])), max_new_tokens=5)
-    prompts = ["jump twice", "walk left and run right", "look"]
-    model._has_ended = lambda ids: len(ids) == 1 + ids[0] % 7
-    alone = [reply for prompt in prompts for reply in model.ask([prompt])]
-    assert len({reply.reply_tokens for reply in alone}) > 1
-    assert model.ask(prompts) == alone
-
-
-def write_only_letters(folder, copy):
-    """Random bytes are no UTF-8, which each server mends in its own way."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    network = AutoModelForCausalLM.from_pretrained(folder)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    letters = tokenizer.encode(string.ascii_letters)
-    network.lm_head.weight.detach()[sorted(set(range(len(tokenizer))) - set(letters))] = 0
-    network.save_pretrained(copy)
-    tokenizer.save_pretrained(copy)
-
-
-def transformers_server(folder):
-    pytest.importorskip("uvicorn")
-    return [find_program("transformers"), "serve"]
-
-
-def llama_cpp_server(folder):
-    """It is started with a penalty on repeats, which our requests must turn off."""
-    from tests.tiny_models import save_for_llama_cpp
-
-    if not (program := shutil.which("llama-server")):
-        pytest.skip("llama.cpp is not installed")
-    save_for_llama_cpp(folder, path := folder / "model.gguf")
-    return [program, "--model", str(path), "--threads", "1", "--repeat-penalty", "2"]
-
-
-@pytest.mark.end_to_end
-@pytest.mark.parametrize("command", [transformers_server, llama_cpp_server])
-def test_a_real_server_gives_the_local_models_replies(saved, tmp_path, command):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    model, folder = tmp_path / "model", PreparedFolder(TINY)
-    write_only_letters(saved["llama"], model)
-    serve = [*command(model), "--host", "127.0.0.1", "--port", str(port)]
-    settings = Settings(pretrained=str(model), shots=1, max_new_tokens=4)
-    with processes.started(serve, env=environment(HF_HUB_OFFLINE="1")) as process:
-        answer(folder, settings, 1, 1, tmp_path / "local")
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            assert process.poll() is None
-            time.sleep(0.2)
-        served = settings.model_copy(update={"endpoint": f"http://127.0.0.1:{port}/v1"})
-        answer(folder, served, 1, 1, tmp_path / "served")
-    local, served = (read_replies(tmp_path / name) for name in ("local", "served"))
-    assert [(r.reply.strip(), r.prompt_tokens) for r in served.values()] == [
-        (r.reply.strip(), r.prompt_tokens) for r in local.values()
-    ]
 
 
 def test_a_sample_is_the_same_for_every_system(tmp_path):

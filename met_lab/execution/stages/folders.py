@@ -18,6 +18,8 @@ from met_lab.experiment.run import Run
 from met_lab.experiment.spec import digest
 
 OPENED = "opened.jsonl"
+# The name of a folder whose inputs have changed begins with this.
+SET_ASIDE = "earlier-"
 _INPUTS = "inputs.json"
 _LOCK = "lock"
 
@@ -56,10 +58,10 @@ def is_outdated(folder: Path, inputs: Inputs) -> bool:
 
 
 def _set_aside(folder: Path) -> None:
-    """Move the work in a seed's folder to one whose name begins with `earlier-`."""
+    """Move the work in a seed's folder out of the way."""
     inputs = [read_stored(Inputs, folder / _INPUTS), users_files.read_opened(folder / OPENED)]
     row = folder.parent
-    aside = row.with_name(f"earlier-{row.name}-{digest(inputs)[:6]}") / folder.name
+    aside = row.with_name(f"{SET_ASIDE}{row.name}-{digest(inputs)[:6]}") / folder.name
     if (aside / _INPUTS).exists():  # These inputs have been set aside before.
         aside = aside.with_name(f"{aside.name}-{len(list(aside.parent.iterdir()))}")
     aside.mkdir(parents=True, exist_ok=True)

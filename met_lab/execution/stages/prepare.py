@@ -9,6 +9,7 @@ from data_prep.base import hub, storage, users_files
 from data_prep.base.errors import InputError
 from data_prep.preparation.folder import PreparedFolder
 from data_prep.preparation.manifest import Manifest
+from met_lab.execution.stages.folders import SET_ASIDE
 from met_lab.execution.worker import RunFailed, Worker
 from met_lab.experiment.identity import Inputs
 from met_lab.experiment.run import Run
@@ -22,7 +23,7 @@ def prepare(run: Run, worker: Worker) -> Manifest:
     folder = run.data_folder
     with worker.holding(folder.with_suffix(".lock")):
         if folder.exists() and has_read_changed_files(folder):
-            folder.rename(folder.with_name(f"earlier-{folder.name}-{time.time_ns()}"))
+            folder.rename(folder.with_name(f"{SET_ASIDE}{folder.name}-{time.time_ns()}"))
         if not folder.exists():
             run.check_unchanged()
             _call(run, worker)

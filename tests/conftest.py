@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,11 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def no_plugin_outlives_its_test():
+def no_plugin_outlives_its_test(tmp_path_factory):
     yield
+    # Else a later test's plugin could import a module of the same name from this one's folder.
+    temporary = tmp_path_factory.getbasetemp()
+    sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(temporary)]
     plugins.LOADED.clear()
     for registry in plugins.REGISTRIES:
         while registry.origins:

@@ -124,7 +124,7 @@ def test_packages_installed_beside_ours_are_not_read(tmp_path, monkeypatch):
         ("weights.txt", "1", "2", True),
     ],
 )
-def test_an_edit_of_a_plugin_or_of_what_it_uses(tmp_path, monkeypatch, file, old, new, matters):
+def test_an_edit_of_a_plugin_or_of_what_it_uses(tmp_path, file, old, new, matters):
     files = {
         "ideas.py": IDEAS.replace("HERE", str(tmp_path)),
         "mine.py": "def register_criterion(name, dataclass):\n    return lambda kind: kind",
@@ -135,7 +135,6 @@ def test_an_edit_of_a_plugin_or_of_what_it_uses(tmp_path, monkeypatch, file, old
     (tmp_path / "fairseq").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(sys, "path", list(sys.path))
 
     def state():
         grid = {"augment": ["none", "half"], "method": ["baseline", "focal"]}

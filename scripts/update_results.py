@@ -5,8 +5,8 @@ import json
 import math
 import re
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -15,7 +15,8 @@ import met_lab
 from met_lab.api.running import request
 from met_lab.experiment.flags import as_label
 from met_lab.experiment.recipes import load_recipe, shipped_recipes
-from met_lab.experiment.results import ARCHIVE, RESULT, read_archive, write_result
+from met_lab.experiment.results import ARCHIVE, RESULT
+from met_lab.reporting import charts
 from met_lab.reporting.findings import Findings, findings_in
 from met_lab.reporting.published import Published, departure, figure_for, published_figures
 from met_lab.reporting.rows import Row
@@ -24,27 +25,30 @@ from met_lab.reporting.wording import p_text, score_text
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "results"
 _GENERATED = re.compile(r"(?s)(?<=<!-- generated table -->\n\n).*?(?=\n\n<!-- end -->)")
-_HEADLINE = "claims/geoquery"
+_HEADLINE = "geoquery/query"
 
 
 def _table(rows: Iterable[list[str]], *headings: str) -> str:
     return tabulate(rows, headings, "github", stralign=None, disable_numparse=True)
 
 
-def _headline_runs(folder: Path) -> Path:
-    """Fill a folder with the stored runs of the recipe that the README shows."""
-    keys = {run.spec.key for run in request(None, recipe=_HEADLINE).runs(folder)}
-    for number, result in enumerate(read_archive(RESULTS / ARCHIVE)):
-        if result.spec.key in keys:
-            write_result(result.model_copy(update={"folder": folder / str(number)}))
-    return folder
+def _findings(metric: str | None = None) -> Findings:
+    return findings_in([RESULTS], metric, None, {})
+
+
+def _headline() -> Findings:
+    """Return the stored rows on the README's data."""
+    findings = _findings()
+    sections = [section for section in findings.sections if section.data == _HEADLINE]
+    return replace(findings, sections=sections)
 
 
 def _readme_table(findings: Findings) -> str:
     lines = []
     for row in findings.rows:
         lines.append([row.name, score_text(row, 1)])
-        if (difference := findings.differences.get(row)) and difference.test:
+        difference = findings.differences.get(row)
+        if difference and difference.is_declared and difference.test:
             low, high = difference.test.interval or (math.nan, math.nan)
             lines[-1].append(f"{difference.mean:+.1f} ({low:+.1f} to {high:+.1f})")
             lines[-1].append(p_text(difference.holm_p))
@@ -56,7 +60,7 @@ def _our_score(figure: Published, rows: Iterable[Row]) -> str:
     alike = [row for row in rows if figure_for(row.spec, figure.subset) == figure]
     if not alike:
         return ""
-    row = min(alike, key=lambda row: (-len(row.values), len(row.options)))
+    row = min(alike, key=lambda row: len(departure(row) or ""))
     return score_text(row, 1) + ("*" if departure(row) else "")
 
 
@@ -96,16 +100,7 @@ def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
 
 
 def _reproductions() -> str:
-    trained = [
-        result for result in read_archive(RESULTS / ARCHIVE) if result.dev_exact_match is not None
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        for number, result in enumerate(trained):
-            write_result(result.model_copy(update={"folder": Path(folder, str(number))}))
-        ours = {
-            "test": findings_in([Path(folder)], None, None, {}).rows,
-            "dev": findings_in([Path(folder)], "dev_exact_match", None, {}).rows,
-        }
+    ours = {"test": _findings().rows, "dev": _findings("dev_exact_match").rows}
     names = [
         name
         for paper in ("jiang", "auersperger")
@@ -118,10 +113,8 @@ def _reproductions() -> str:
 def generated() -> dict[Path, str]:
     """Return the text of each file that follows from the archive."""
     report = met_lab.report(RESULTS)
-    with tempfile.TemporaryDirectory() as folder:
-        headline = findings_in([_headline_runs(Path(folder))], None, None, {})
     tables = {
-        "README.md": _readme_table(headline),
+        "README.md": _readme_table(_headline()),
         "docs/runs.md": report.render("md").replace("### ", "## ").strip(),
         "docs/reproducing.md": _reproductions(),
     }
@@ -132,20 +125,16 @@ def generated() -> dict[Path, str]:
     return files
 
 
-def readme_figure() -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        return met_lab.report(_headline_runs(Path(folder)), figure="scores").render("svg")
-
-
 def add(commit: str, sweeps: Iterable[Path]) -> None:
-    """Store the runs of these sweeps. Each row replaces all stored seeds of the same settings."""
-    paths = [path for sweep in sweeps for path in sorted(sweep.glob(f"runs/*/seed*/{RESULT}"))]
-    new = [json.loads(path.read_bytes()) | {"commit": commit} for path in paths]
-    replaced = {result["key"] for result in new}
-    lines = gzip.decompress((RESULTS / ARCHIVE).read_bytes()).decode().splitlines()
-    stored = zip(lines, read_archive(RESULTS / ARCHIVE), strict=True)
-    kept = [line for line, result in stored if result.spec.key not in replaced]
-    text = "\n".join([*kept, *(json.dumps(result, ensure_ascii=False) for result in new)]) + "\n"
+    """Store the runs of these sweeps, and drop those of any other commit."""
+    lines = gzip.decompress((RESULTS / ARCHIVE).read_bytes()).splitlines()
+    results = [result for result in map(json.loads, lines) if result["commit"] == commit]
+    for sweep in sweeps:
+        for path in sweep.glob(f"runs/*/seed*/{RESULT}"):
+            results.append(json.loads(path.read_bytes()) | {"commit": commit})
+    # A seed that ran twice keeps its first score.
+    by_run = {(result["data"], result["key"], result["seed"]): result for result in results[::-1]}
+    text = "".join(json.dumps(by_run[run], ensure_ascii=False) + "\n" for run in sorted(by_run))
     (RESULTS / ARCHIVE).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
@@ -154,4 +143,4 @@ if __name__ == "__main__":
         add(sys.argv[1], map(Path, sys.argv[2:]))
     for path, text in generated().items():
         path.write_text(text, "utf-8")
-    (ROOT / "docs/geoquery.svg").write_text(readme_figure(), "utf-8")
+    (ROOT / "docs/geoquery.svg").write_bytes(charts.draw("scores", _headline(), None, "svg"))

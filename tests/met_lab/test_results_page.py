@@ -7,8 +7,6 @@ import re
 import pytest
 
 import met_lab
-from met_lab.experiment.flags import canonical
-from met_lab.experiment.recipes import shipped_recipes
 from met_lab.experiment.results import ARCHIVE, read_archive
 from scripts import update_reference, update_results
 from tests.helpers import FORMAT_1, FORMAT_2, ROOT, planned
@@ -19,6 +17,7 @@ def test_the_generated_pages_are_up_to_date():
         assert path.read_text("utf-8") == text, f"run the script in scripts/ that writes {path}"
 
 
+RESULTS_PAGE = (ROOT / "docs/results.md").read_text("utf-8")
 EVIDENCE = re.compile(r"<!-- (\w+): (\S+): (.*?) -->")
 HOLDS = {
     "gain": lambda row: row["significant"] and row["difference"] > 0,
@@ -41,27 +40,26 @@ def test_each_verdict_in_the_manual_is_that_of_the_report():
     rows = {(row["data"], row["system"]): row for row in met_lab.report(ROOT / "results").rows}
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     written = (page for page in pages if page.name != "runs.md")
-    checked = 0
     for line in (line for page in written for line in page.read_text("utf-8").splitlines()):
         evidence = EVIDENCE.findall(line)
         for kind, data, system in evidence:
             assert HOLDS[kind](rows[data, system]), line
-            checked += 1
         for words, kinds in VERDICTS.items():
             if re.search(words, line):
                 assert kinds & {kind for kind, _, _ in evidence}, line
-    assert checked > 30
+    judged = {each[1:] for each in EVIDENCE.findall(RESULTS_PAGE)}
+    assert {name for name, row in rows.items() if row["declared"]} <= judged
 
 
-def test_each_stored_run_is_one_that_a_shipped_recipe_makes():
-    def identity(run):
-        spec = run.spec
-        names = spec.data.name, spec.data.augment, spec.given.get("target_format"), spec.seed
-        return str((names, canonical(spec.hyperparameters)))
-
-    names = [name for name in shipped_recipes() if name.startswith("claims/")]
-    made = {identity(run) for name in names for run in planned(recipe=name)}
-    assert {identity(run) for run in read_archive(ROOT / "results" / ARCHIVE)} <= made
+def test_the_stored_runs_are_whole_recipes_from_one_commit():
+    stored = read_archive(ROOT / "results" / ARCHIVE)
+    assert len({result.commit for result in stored}) == 1
+    runs = {(result.spec.key, result.spec.seed): result.declared.baseline for result in stored}
+    recipes = re.findall(r"`(claims/\w+)`", RESULTS_PAGE.partition("## What we have not")[0])
+    made = [run for name in set(recipes) for run in planned(recipe=name)]
+    assert runs.keys() == {(run.spec.key, run.spec.seed) for run in made}
+    for run in made:
+        assert run.declared.baseline in (None, runs[run.spec.key, run.spec.seed])
 
 
 def test_an_archive_reports_as_its_folders_do(tmp_path):

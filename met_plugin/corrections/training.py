@@ -1,4 +1,4 @@
-"""Corrections of batches, memory, half precision and Adam."""
+"""Corrections of batches, memory, half precision, several processes and Adam."""
 
 import ctypes
 import gc

@@ -18,7 +18,7 @@ class Novelty:
         self._longest = max(map(len, targets))
 
     def _local_structures(self, target: Sentence) -> Sequence[Hashable]:
-        """A function with one of its arguments; in a plain sequence, two neighbouring tokens."""
+        """Return each function with each of its arguments, or a plain sequence's bigrams."""
         if self._structure.kind == "tokens":
             return list(pairwise(target))
         return self._structure.compounds(target)

@@ -12,8 +12,10 @@ _LEAST_SHARE_FITTING = 0.5
 
 
 def _template(pair: Pair, lexicon: Lexicon) -> tuple[Rule, list[str]] | None:
-    """The pair with a slot for each lexicon word, and those words. None if two of them share a
-    token, which leaves the alignment open."""
+    """Replace the pair's lexicon words by slots, and return that template with the words.
+
+    Return None if two of the words have the same token, since their alignment is then unknown.
+    """
     source: list[str | int] = list(pair.source)
     words: list[str] = []
     slot_of: dict[str, int] = {}
@@ -35,7 +37,7 @@ def count_templates(pairs: Iterable[Pair], lexicon: Lexicon) -> Counter[Rule]:
 
 
 def alternating_entries(pairs: Sequence[Pair], lexicon: Lexicon) -> Lexicon:
-    """The entries for which a slot saves something: another one takes their place somewhere."""
+    """Return the entries whose word fills the same slot as a word with another token."""
     fillers: dict[tuple[Rule, int], set[str]] = defaultdict(set)
     for template, words in _templates(pairs, lexicon):
         for slot, word in enumerate(words):

@@ -65,7 +65,10 @@ class Substituter:
         return Pair(left[::-1] + new.words + right, host.target_with(new.tokens))
 
     def _seam(self, host: Part, new: Part, side: int) -> Sentence:
-        """The words on one side of the new part, outwards, joined as training joins words."""
+        """Return the words to the left (side 0) or right of the new part, nearest first.
+
+        Spare words are dropped or brought along, so that the two that meet also do in training.
+        """
 
         def outwards(part: Part) -> Sentence:
             return part.pair.source[part.end :] if side else part.pair.source[: part.start][::-1]

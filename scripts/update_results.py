@@ -15,11 +15,11 @@ import met_lab
 from met_lab.api.running import request
 from met_lab.experiment.flags import as_label
 from met_lab.experiment.recipes import load_recipe, shipped_recipes
-from met_lab.experiment.results import ARCHIVE, RESULT
+from met_lab.experiment.results import ARCHIVE, RESULT, read_archive
 from met_lab.reporting import charts
 from met_lab.reporting.findings import Findings, findings_in
-from met_lab.reporting.published import Published, departure, figure_for, published_figures
-from met_lab.reporting.rows import Row
+from met_lab.reporting.published import Published, departures, figure_for, published_figures
+from met_lab.reporting.rows import Row, sections_of
 from met_lab.reporting.wording import p_text, score_text
 
 ROOT = Path(__file__).parent.parent
@@ -32,13 +32,15 @@ def _table(rows: Iterable[list[str]], *headings: str) -> str:
     return tabulate(rows, headings, "github", stralign=None, disable_numparse=True)
 
 
-def _findings(metric: str | None = None) -> Findings:
-    return findings_in([RESULTS], metric, None, {})
+def _trained_rows(metric: str) -> list[Row]:
+    """Return the stored rows without the prompted ones, which have no dev score."""
+    results = [each for each in read_archive(RESULTS / ARCHIVE) if not each.spec.is_prompted]
+    return [row for section in sections_of(results, [], metric) for row in section.rows]
 
 
 def _headline() -> Findings:
     """Return the stored rows on the README's data."""
-    findings = _findings()
+    findings = findings_in([RESULTS], None, None, {})
     sections = [section for section in findings.sections if section.data == _HEADLINE]
     return replace(findings, sections=sections)
 
@@ -56,12 +58,12 @@ def _readme_table(findings: Findings) -> str:
 
 
 def _our_score(figure: Published, rows: Iterable[Row]) -> str:
-    """Return our score for a published figure, from the stored row that is nearest its method."""
+    """Return our score for a published figure, from the row that departs least from it."""
     alike = [row for row in rows if figure_for(row.spec, figure.subset) == figure]
     if not alike:
         return ""
-    row = min(alike, key=lambda row: len(departure(row) or ""))
-    return score_text(row, 1) + ("*" if departure(row) else "")
+    row = min(alike, key=lambda row: len(departures(row)))
+    return score_text(row, 1) + ("*" if departures(row) else "")
 
 
 def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
@@ -100,7 +102,7 @@ def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
 
 
 def _reproductions() -> str:
-    ours = {"test": _findings().rows, "dev": _findings("dev_exact_match").rows}
+    ours = {"test": _trained_rows("exact_match"), "dev": _trained_rows("dev_exact_match")}
     names = [
         name
         for paper in ("jiang", "auersperger")

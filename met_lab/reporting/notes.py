@@ -13,7 +13,7 @@ from met_lab.experiment.spec import BASELINE, EXTERNAL
 from met_lab.reporting.differences import Difference
 from met_lab.reporting.discovery import why_lacking
 from met_lab.reporting.findings import Findings
-from met_lab.reporting.published import departure
+from met_lab.reporting.published import departures
 from met_lab.reporting.rows import Row
 from met_lab.reporting.wording import listed
 
@@ -85,8 +85,8 @@ def _of_the_runs(row: Row) -> Iterator[str]:
         yield f"tuned on dev in {trials}, which chose {as_label(spec.tuned)}"
     if spec.draws_negatives and spec.hyperparameters["--met-negatives"] == "classes":
         yield "MET drew its negatives by the paper's rule"
-    if text := departure(row):
-        yield text
+    if found := departures(row):
+        yield "; ".join(found)
     for why, count in sorted(row.lacking.items()):
         verb = "failed" if why == "failed" else "are unfinished"
         yield f"{count} of {len(row.values) + row.lacking.total()} seeds {verb}"

@@ -97,11 +97,11 @@ def published_figure(row: Row, metric: str) -> Published | None:
     return figure_for(row.spec, subset) if subset else None
 
 
-def departure(row: Row) -> str | None:
-    """Say how a row departs from the paper's method that it would otherwise pass for."""
+def departures(row: Row) -> list[str]:
+    """List how a row departs from the paper's method that it would otherwise pass for."""
     figure = figure_for(row.spec)
     if not figure:
-        return None
+        return []
     settings = row.spec.hyperparameters | row.first.data_settings
     added = {
         name: settings[name]
@@ -116,4 +116,4 @@ def departure(row: Row) -> str | None:
         found.append(f"has {variants} variants, where the published figure had {figure.variants}")
     if settings.get("--met-negatives") not in (None, "classes"):
         found.append("draws MET's negatives by another rule than the paper's")
-    return "; ".join(found) or None
+    return found

@@ -4,5 +4,7 @@ grids:
   - benchmark: geoquery/query
     model: lstm_copy
     augment: spans
-    spans.even: 0.7
+    spans.even: [null, 0.7]
     --length-pool: 256
+comparisons:
+  LSTM + spans (spans.even 0.7): LSTM + spans

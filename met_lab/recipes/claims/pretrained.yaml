@@ -15,3 +15,7 @@ grids:
     --pretrained: [HuggingFaceTB/SmolLM2-135M, HuggingFaceTB/SmolLM2-135M-Instruct]
     --retrieve: [random, bm25, cover]
     test_sample: 50
+comparisons:
+  SmolLM2-135M + MET: SmolLM2-135M
+  SmolLM2-135M + spans: SmolLM2-135M
+  SmolLM2-135M + spans + MET: SmolLM2-135M + spans

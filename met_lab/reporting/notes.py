@@ -127,7 +127,7 @@ def _share_right(row: Row) -> np.ndarray | None:
 def one_template(row: Row, difference: Difference) -> str | None:
     """Say so if one template gives over half of a row's gain, which is smaller by template."""
     templates = row.first.template_numbers()
-    if not templates or row.metric != row.first.metric or difference.mean <= 0:
+    if not templates or row.metric != row.first.metric or round(difference.mean, 1) <= 0:
         return None
     ours, theirs = _share_right(row), _share_right(difference.baseline)
     if ours is None or theirs is None:

@@ -102,7 +102,7 @@ def _reweighted(
 def _derive(parser: Parser, pairs: Sequence[Pair], classes: Classes) -> list[Fillings]:
     """Return the likeliest derivation of each pair that the grammar can parse.
 
-    A long pair has too many derivations to list, so it reuses the fillings of shorter pairs.
+    A long pair has too many derivations to list, so it prefers the fillings of shorter pairs.
     """
     # The words of a class count as one, or a slot would gain from memorizing its own.
     first_of_class: dict[str | None, int] = {}

@@ -23,12 +23,19 @@ def _how_surely(difference: Difference) -> str:
     return f"The difference {verdict} ({figures})."
 
 
+def _gap(mean: float) -> str:
+    """Return a difference in words, as `2.5 above`."""
+    if not mean:
+        return "level with"
+    size = round(abs(mean), 1) or "less than 0.1"
+    side = "above" if mean > 0 else "below"
+    return f"{size} {side}"
+
+
 def _comparison(subject: str, row: Row, findings: Findings) -> str:
     difference = findings.differences[row]
     baseline = findings.name(difference.baseline)
-    side = "above" if difference.mean > 0 else "below"
-    gap = f"{abs(difference.mean):.1f} {side}" if difference.mean else "level with"
-    sentences = [f"{subject} is {gap} {baseline}.", _how_surely(difference)]
+    sentences = [f"{subject} is {_gap(difference.mean)} {baseline}.", _how_surely(difference)]
     if difference.others:
         sentences.append("The two differ in more than the thing under test, as a note says.")
     if text := one_template(row, difference):
@@ -54,7 +61,7 @@ def verdict(section: Section, findings: Findings) -> str:
     if len(rows) == 1:
         return f"{findings.name(rows[0])} scores {rows[0].mean:.1f}, with no row to compare."
     best = best_score((row.mean for row in rows), rows[0].metric)
-    winners = [row for row in rows if abs(row.mean - best) < 1e-9]
+    winners = [row for row in rows if round(row.mean, 1) == round(best, 1)]
     verb = "scores" if len(winners) == 1 else "score"
     sentences = [f"{listed(map(findings.name, winners))} {verb} best, with {best:.1f}."]
     for at, row in enumerate(_main_comparisons(section, winners, findings)):

@@ -125,6 +125,14 @@ def test_the_opening_sentence_names_all_that_tie(tmp_path):
     assert "LSTM, LSTM + MAML and LSTM + MET score best" in str(met_lab.report(tmp_path))
 
 
+def test_a_lead_that_the_table_does_not_show_is_no_win(tmp_path):
+    write_runs(tmp_path, [70.0, 77.4, 84.8])
+    write_runs(tmp_path, [77.4, 77.4, 77.5], "met")
+    assert (
+        "LSTM and LSTM + MET score best, with 77.4. LSTM + MET is less than 0.1 above LSTM."
+    ) in str(met_lab.report(tmp_path))
+
+
 @pytest.mark.parametrize(("gained", "is_said"), [(range(4), True), (range(3, 7), False)])
 def test_a_gain_that_rests_on_one_template_is_called_so(tmp_path, gained, is_said):
     def right(examples):

@@ -57,13 +57,11 @@ def _readme_table(findings: Findings) -> str:
     return _table(lines, "System", "Exact match", "Gain (95% interval)", "Holm's p")
 
 
-def _our_score(figure: Published, rows: Iterable[Row]) -> str:
-    """Return our score for a published figure, from the row that departs least from it."""
+def _our_scores(figure: Published, rows: Iterable[Row]) -> str:
+    """Return all our scores for a published figure, from the nearest row to the farthest."""
     alike = [row for row in rows if figure_for(row.spec, figure.subset) == figure]
-    if not alike:
-        return ""
-    row = min(alike, key=lambda row: len(departures(row)))
-    return score_text(row, 1) + ("*" if departures(row) else "")
+    alike.sort(key=lambda row: len(departures(row)))
+    return "; ".join(score_text(row, 1) + ("\\*" if departures(row) else "") for row in alike)
 
 
 def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
@@ -95,7 +93,7 @@ def _reproduction(name: str, ours: dict[str, list[Row]]) -> Iterator[str]:
                 "`{}`".format(" ".join(each for each in choices if each not in ("", "none"))),
                 f"{figure.mean:.1f} ± {figure.std:.1f}",
                 f"{low:.1f} to {high:.1f}",
-                _our_score(figure, ours[figure.subset]),
+                _our_scores(figure, ours[figure.subset]),
             ]
         )
     yield _table(lines, "Data", "Row", "Published", "Reproduced", "Ours, small")

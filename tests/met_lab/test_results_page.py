@@ -24,12 +24,14 @@ HOLDS = {
     "loss": lambda row: row["significant"] and row["difference"] < 0,
     "unclear": lambda row: row["significant"] is False,
     "solved": lambda row: row["mean"] > 95,
+    "unsteady": lambda row: min(row["values"]) < 50 and max(row["values"]) > 95,
     "failed": lambda row: row["mean"] < 50,
 }
 # A line with these words needs one of these kinds of evidence, in a comment beside it.
 VERDICTS = {
     r"\*\*Yes": {"gain", "solved", "failed"},
     r"\*\*No[.,*]": {"loss"},
+    r"\*\*Not always": {"unsteady"},
     r"\*\*Not shown|may be chance|gain is not significant": {"unclear"},
     r"significant gain|significantly (better|higher|above)": {"gain"},
     r"significant loss|significantly (worse|lower|below)": {"loss"},

@@ -29,7 +29,8 @@ HOLDS = {
 }
 # A line with these words needs one of these kinds of evidence, in a comment beside it.
 VERDICTS = {
-    r"\*\*Yes": {"gain", "solved", "failed"},
+    r"\*\*Yes": {"gain", "solved"},
+    r"\*\*It fails": {"failed"},
     r"\*\*No[.,*]": {"loss"},
     r"\*\*Not always": {"unsteady"},
     r"\*\*Not shown|may be chance|gain is not significant": {"unclear"},

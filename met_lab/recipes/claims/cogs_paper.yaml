@@ -1,13 +1,14 @@
-title: prim2primX and the paper's negatives both help on COGS
+title: prim2primX and the paper's negatives each help on COGS
 seeds: 4
 grids:
   - benchmark: cogs
     model: transformer
-    augment: [none, prim2primx]
-    copies: 1
     method: [baseline, met]
     --met-negatives: classes
+  - benchmark: cogs
+    model: transformer
+    augment: prim2primx
+    copies: 1
 comparisons:
   Transformer + MET: Transformer
   Transformer + prim2primX: Transformer
-  Transformer + prim2primX + MET: Transformer + prim2primX

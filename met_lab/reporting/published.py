@@ -15,7 +15,6 @@ from met_lab.reporting.rows import Row
 _FILE = Path(__file__).with_name("published.yaml")
 # With another value of one of these, a run is another row of a paper's table.
 _DEFINING: Flags = {
-    "variants": None,
     "primitives": None,
     "train": None,
     "validator": None,
@@ -48,11 +47,15 @@ class Published(NamedTuple):
 
     @property
     def variants(self) -> object:
-        """The made-up words for each primitive. An augmenter's default is its paper's setting."""
-        if "variants" in self.options or self.augment not in AUGMENTERS:
-            return self.options.get("variants")
-        hints = BENCHMARKS[self.benchmark].hints.options.get(self.augment, {})
-        return getattr(AUGMENTERS[self.augment].options(**hints), "variants", None)
+        return _variants(self.benchmark, self.augment, self.options)
+
+
+def _variants(benchmark: str, augment: str, options: Flags) -> object:
+    """Return the made-up words for each primitive, which by default are as many as the paper's."""
+    if "variants" in options or augment not in AUGMENTERS:
+        return options.get("variants")
+    hints = BENCHMARKS[benchmark].hints.options.get(augment, {})
+    return getattr(AUGMENTERS[augment].options(**hints), "variants", None)
 
 
 @cache
@@ -73,8 +76,6 @@ def other_methods(benchmark: str | None) -> str | None:
 
 
 def _defining(options: Flags) -> list[object]:
-    # NAME.variants says the same as variants.
-    options = {name.rpartition(".")[2]: value for name, value in options.items()}
     return [comparable(options.get(name, usual)) for name, usual in _DEFINING.items()]
 
 
@@ -83,13 +84,17 @@ def figure_for(spec: RunSpec, subset: str = "test") -> Published | None:
     if spec.data.train_size or spec.decoding.decoder != NONE or "test_sample" in spec.data.options:
         return None
     choices = spec.data.benchmark, spec.model.name, spec.data.augment, spec.method.name
-    figures = [figure for figure in published_figures() if figure[:4] == choices]
-    given = spec.by_rules | spec.given
-    with_any_variants = {name: v for name, v in given.items() if not name.endswith("variants")}
-    for options in (given, with_any_variants):
-        if found := [each for each in figures if _defining(each.options) == _defining(options)]:
-            return max(found, key=lambda figure: figure.subset == subset)
-    return None
+    # NAME.variants says the same as variants.
+    given = {name.rpartition(".")[2]: v for name, v in (spec.by_rules | spec.given).items()}
+    figures = [each for each in published_figures() if each[:4] == choices]
+    figures = [each for each in figures if _defining(each.options) == _defining(given)]
+    if not figures:
+        return None
+    variants = comparable(_variants(figures[0].benchmark, spec.data.augment, given))
+    found = [each for each in figures if comparable(each.variants) == variants]
+    # A number of variants that no table has stands beside the paper's usual one.
+    found = found or [each for each in figures if "variants" not in each.options]
+    return max(found, key=lambda figure: figure.subset == subset, default=None)
 
 
 def published_figure(row: Row, metric: str) -> Published | None:

@@ -37,6 +37,23 @@ def test_every_published_figure_has_a_run_in_a_shipped_recipe():
         assert (figure[:4], figure.options, figure.subset) in settings
 
 
+@pytest.mark.parametrize(
+    ("options", "test_table", "dev_table"),
+    [
+        ({}, "Table 2", "Table 7"),
+        ({"variants": 2}, "Table 2", "Table 7"),
+        ({"set": {"prim2primx.variants": "2"}}, "Table 2", "Table 7"),
+        ({"variants": 3}, "Table 7", "Table 7"),
+    ],
+)
+def test_naming_the_default_variants_changes_no_published_figure(options, test_table, dev_table):
+    (run,) = planned(benchmark="cogs", model="transformer", augment="prim2primx", **options)
+    on_test, on_dev = figure_for(run.spec, "test"), figure_for(run.spec, "dev")
+    assert on_test.source.endswith(test_table)
+    assert on_dev.source.endswith(dev_table)
+    assert on_test.variants == on_dev.variants == options.get("variants", 2)
+
+
 @pytest.mark.parametrize("size", ["small", "paper"])
 def test_fairseq_takes_every_recipes_flags(size, monkeypatch):
     # No folder is prepared here, which would name its benchmark's metric.

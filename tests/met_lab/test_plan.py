@@ -5,6 +5,7 @@ import re
 import pytest
 from fairseq import options
 
+import met_plugin  # noqa: F401  # Else the first parse here would lack its corrections.
 from data_prep.base.errors import InputError
 from met_lab.cli import app
 from met_lab.experiment.flags import parse_flags

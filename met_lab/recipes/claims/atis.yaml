@@ -4,6 +4,6 @@ grids:
   - benchmark: atis/query
     model: lstm_copy
     augment: [none, spans]
-    --max-update: 1600
+    --max-update: 4800  # About 30 minutes on one core.
 comparisons:
   LSTM + spans: LSTM

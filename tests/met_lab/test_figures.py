@@ -1,6 +1,7 @@
 """Figures, and the analysis of errors."""
 
 import re
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
@@ -38,6 +39,17 @@ def test_a_row_and_its_baseline_share_a_chart_under_the_users_labels(runs, figur
     pdf = (runs / "figure.pdf").read_bytes()
     width = float(re.search(rb"MediaBox \[ 0 0 ([\d.]+)", pdf)[1])
     assert width == pytest.approx(3.3 * 72) and b"Type3" not in pdf
+
+
+def test_long_names_do_not_overlap_beside_short_ones(tmp_path):
+    for augment in ("none", "spans", "geca", "lexsym", "grammar", "prim2primx"):
+        write_runs(tmp_path, [10, 12], named={"augment": augment}, data_hashes={"train": augment})
+    long = " ".join(["longerword"] * 8)
+    labels = {"LSTM + GECA": f"{long} 1", "LSTM + grammar": f"{long} 2"}
+    svg = met_lab.report(tmp_path, labels=labels).render("svg")
+    lines = sorted(map(float, re.findall(r'translate\(\S+ (\S+)\)">longerword', svg)))
+    assert len(lines) >= 8
+    assert min(below - above for above, below in pairwise(lines)) >= 8  # The font's size.
 
 
 def test_curves_show_what_a_users_criterion_logs_and_ours_when_asked(runs):

@@ -90,26 +90,30 @@ def _score_label(metric: str) -> str:
     return _wrapped(capitalized(metric_name(metric)), 28)
 
 
-def _row_heights(section: Section, findings: Findings) -> np.ndarray:
-    """Return the inches that each row needs for its wrapped name."""
-    labels = [_wrapped(name, 22) for _, name in _named_rows(section, findings)]
+def _row_labels(section: Section, findings: Findings) -> list[str]:
+    return [_wrapped(name, 22) for _, name in _named_rows(section, findings)]
+
+
+def _row_heights(labels: Sequence[str]) -> np.ndarray:
+    """Return the inches that each row needs for its label."""
     return np.array([0.24 + 0.14 * label.count("\n") for label in labels])
 
 
 def _scores(findings: Findings, _: str | None) -> _Canvas:
     """Draw each seed as a small dot, and the mean with one standard deviation to each side."""
     sections = _sections(findings)
-    heights = [0.6 + _row_heights(section, findings).sum() for section in sections]
+    heights = [0.6 + _row_heights(_row_labels(section, findings)).sum() for section in sections]
     canvas = _Canvas(findings, heights, _all_names(findings))
     for axes, section in zip(canvas.axes, sections, strict=True):
         rows = _named_rows(section, findings)
-        room = _row_heights(section, findings)
+        labels = _row_labels(section, findings)
+        room = _row_heights(labels)
         middles = room.cumsum() - room / 2
         for at, (row, name) in zip(middles, rows, strict=True):
             colour, marker = canvas.look(name, _COLOURS), canvas.look(name, _MARKERS)
             axes.errorbar(row.mean, at, xerr=row.std, fmt=marker, color=colour, ms=5, capsize=2)
             axes.scatter(list(row.values.values()), [at + 0.07] * len(row.values), 5, "grey")
-        axes.set_yticks(middles, [_wrapped(name, 22) for _, name in rows])
+        axes.set_yticks(middles, labels)
         axes.set(ylim=(room.sum() + 0.03, 0), xlabel=_score_label(section.rows[0].metric))
         axes.grid(axis="x")
         canvas.name_data(axes, section)
